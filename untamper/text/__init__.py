@@ -1,0 +1,1 @@
+"""Edits, offset maps, Unicode tables and lexicons."""

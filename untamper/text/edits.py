@@ -1,0 +1,110 @@
+"""Edits to a text, and the map from the edited text back to it.
+
+A list of edits is sorted and free of overlaps, and all its positions are code points in the text before any of them.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Edit(NamedTuple):
+    """Put `replacement` in the place of `text[start:end]`. An attack's edits leave `defense` empty."""
+
+    start: int
+    end: int
+    replacement: str
+    defense: str = ""
+
+
+def apply_edits(text: str, edits: Sequence[Edit]) -> str:
+    pieces = []
+    position = 0
+    for start, end, replacement, _ in edits:
+        pieces.append(text[position:start])
+        pieces.append(replacement)
+        position = end
+    pieces.append(text[position:])
+    return "".join(pieces)
+
+
+def compose(first: Sequence[Edit], second: Sequence[Edit], between: str) -> list[Edit]:
+    """One list with the effect of `first`, which gave the text `between`, and then `second`.
+
+    Edits that overlap become one, which is credited to the last defense that touched it.
+    """
+    if not first or not second:
+        return [*first, *second]
+    # Both lists meet in `between`: the first by what it wrote there, the second by what it replaces.
+    written = [(start, end, False, edit) for (start, end), edit in zip(_written_spans(first), first, strict=True)]
+    replaced = [(edit.start, edit.end, True, edit) for edit in second]
+    pending = sorted(written + replaced, key=lambda item: item[:3])
+    composed = []
+    growth = index = 0
+    while index < len(pending):
+        group_start, group_end, _, _ = pending[index]
+        original_start = group_start - growth
+        later: list[Edit] = []
+        while True:
+            start, end, is_second, edit = pending[index]
+            group_end = max(group_end, end)
+            if is_second:
+                later.append(Edit(start - group_start, end - group_start, edit.replacement, edit.defense))
+            else:
+                growth += (end - start) - (edit.end - edit.start)
+            index += 1
+            if index == len(pending) or pending[index][0] >= group_end:
+                break
+        replacement = apply_edits(between[group_start:group_end], later)
+        if replacement or original_start < group_end - growth:
+            composed.append(Edit(original_start, group_end - growth, replacement, (later or [edit])[-1].defense))
+    return composed
+
+
+def _written_spans(edits: Sequence[Edit]) -> list[tuple[int, int]]:
+    """Where each edit's replacement stands in the edited text."""
+    spans = []
+    growth = 0
+    for start, end, replacement, _ in edits:
+        spans.append((start + growth, start + growth + len(replacement)))
+        growth += len(replacement) - (end - start)
+    return spans
+
+
+class OffsetMap:
+    """Maps spans of an edited text to the text before the edits.
+
+    A span that touches part of a replacement covers all that was replaced. Deleted characters are covered when they
+    lie inside the span, and not when they lie at its edge.
+    """
+
+    def __init__(self, edits: Sequence[Edit], edited_length: int) -> None:
+        self._edits = edits
+        self._length = edited_length
+        spans = _written_spans(edits)
+        self._starts = [start for start, _ in spans]
+        self._ends = [end for _, end in spans]
+
+    def to_original(self, start: int, end: int) -> Span:
+        if not 0 <= start <= end <= self._length:
+            raise ValueError(f"span {start}:{end} is not within a text of {self._length} code points")
+        original_start = self._original_start(start)
+        return Span(original_start, self._original_end(end) if end > start else original_start)
+
+    def _original_start(self, position: int) -> int:
+        index = bisect_right(self._starts, position) - 1
+        if index < 0:
+            return position
+        past = position - self._ends[index]
+        return self._edits[index].start if past < 0 else self._edits[index].end + past
+
+    def _original_end(self, position: int) -> int:
+        index = bisect_left(self._starts, position) - 1
+        if index < 0:
+            return position
+        return self._edits[index].end + max(position - self._ends[index], 0)
