@@ -1,0 +1,3 @@
+from untamper.cli import untamper
+
+untamper()

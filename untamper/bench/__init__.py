@@ -1,0 +1,1 @@
+"""Measures attacks, defenses and speed."""

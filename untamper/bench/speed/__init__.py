@@ -1,0 +1,36 @@
+"""Times each part of the product beside its peers, in one run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from untamper.registry import Registry
+
+
+@dataclass(frozen=True)
+class SpeedRow:
+    """One contender on one case. `ratio` is its speed over that of `baseline`, where that is installed."""
+
+    part: str
+    case: str
+    contender: str
+    speed: float
+    unit: str
+    baseline: str
+    ratio: float | None
+    details: dict[str, float | str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SpeedSettings:
+    limit: int | None = None
+    seed: int = 0
+
+
+PARTS: Registry[Callable[[SpeedSettings], list[SpeedRow]]] = Registry(
+    "speed-part",
+    {
+        "cleaning": "untamper.bench.speed.cleaning:measure",
+        "proxy": "untamper.bench.speed.proxy:measure",
+        "scorer": "untamper.bench.speed.scorer:measure",
+    },
+)

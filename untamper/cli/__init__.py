@@ -1,0 +1,72 @@
+"""The `untamper` and `bench` commands: arguments and printing, no logic."""
+
+import sys
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Annotated
+
+import typer
+
+from untamper.errors import UntamperError
+
+_COMMANDS = {
+    "clean": "untamper.cli.clean:clean",
+    "detect": "untamper.cli.detect:detect",
+    "serve": "untamper.cli.serve:serve",
+}
+_BENCH_COMMANDS = {
+    "defenses": "untamper.cli.bench_defenses:defenses",
+    "harm": "untamper.cli.bench_harm:harm",
+    "speed": "untamper.cli.bench_speed:speed",
+}
+
+
+def untamper() -> None:
+    words = sys.argv[1:]
+    app = _app("Restore tampered text before a detector of machine-written text reads it.", _COMMANDS, words)
+    if not words or words[0] not in _COMMANDS:
+        app.add_typer(_bench_app(words[1:]), name="bench")
+    _run(app)
+
+
+def bench() -> None:
+    _run(_bench_app(sys.argv[1:]))
+
+
+def _bench_app(words: list[str]) -> typer.Typer:
+    return _app("Measure what attacks cost a detector, and what defenses win back.", _BENCH_COMMANDS, words)
+
+
+def _app(summary: str, commands: Mapping[str, str], words: list[str]) -> typer.Typer:
+    # Typer's own tracebacks can show local variables, and so users' text.
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help=summary)(_common_options)
+    # Importing only the command that was asked for keeps start-up short.
+    for name in [words[0]] if words and words[0] in commands else commands:
+        app.command(name)(resolve_name(commands[name]))
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"untamper {version('untamper')}")
+        raise typer.Exit
+
+
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _run(app: typer.Typer) -> None:
+    try:
+        app()
+    except UntamperError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")

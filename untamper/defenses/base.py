@@ -1,0 +1,53 @@
+"""What a defense is given and what it returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from untamper.text.edits import Edit, Span
+from untamper.text.scan import Text
+
+
+class Evidence(NamedTuple):
+    """One reason to think a text was tampered with, and the stretch in which it was seen."""
+
+    reason: str
+    start: int
+    end: int
+    occurrences: int
+    hidden_text: str = ""
+
+
+class Repair(NamedTuple):
+    """A defense's findings, at positions in the text that it was given."""
+
+    edits: Sequence[Edit] = ()
+    evidence: Sequence[Evidence] = ()
+    doubtful: Sequence[Span] = ()
+
+
+NO_REPAIR = Repair()
+
+
+class Defense(ABC):
+    """The registry makes one instance per name, passing KIND to the constructor for a name like `NAME:KIND`."""
+
+    # A defense that runs a model is slow: the proxy keeps it off the event loop and gathers texts into batches for it.
+    uses_model = False
+    # One repair can uncover another, so such defenses run again until none of them finds more.
+    repeats = False
+
+    @abstractmethod
+    def repair_many(self, texts: Sequence[Text], language: str | None) -> list[Repair]: ...
+
+
+class RuleDefense(Defense):
+    """A defense that needs no model, and so gains nothing from batches."""
+
+    repeats = True
+
+    @abstractmethod
+    def repair(self, text: Text, language: str | None) -> Repair: ...
+
+    def repair_many(self, texts: Sequence[Text], language: str | None) -> list[Repair]:
+        return [self.repair(text, language) for text in texts]

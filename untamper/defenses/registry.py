@@ -1,0 +1,49 @@
+"""The names of defenses and presets."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from inspect import signature
+
+from untamper.defenses.base import Defense
+from untamper.errors import UntamperError
+from untamper.registry import Registry
+
+DEFENSES: Registry[Callable[..., Defense]] = Registry(
+    "defense",
+    {
+        "zero-width": "untamper.defenses.zero_width:ZeroWidth",
+        "nfkc": "untamper.defenses.nfkc:Nfkc",
+        "skeleton": "untamper.defenses.skeleton:Skeleton",
+        "whitespace": "untamper.defenses.whitespace:Whitespace",
+        "nfkc-raw": "untamper.defenses.baselines:RawNfkc",
+        "skeleton-raw": "untamper.defenses.baselines:RawSkeleton",
+    },
+)
+
+PRESETS: dict[str, tuple[str, ...]] = {
+    "none": (),
+    "unicode": ("zero-width",),
+}
+
+
+def load_defenses(names: str | Sequence[str]) -> tuple[Defense, ...]:
+    """The defenses meant by a preset, a name, names joined by commas, or a list of those."""
+    return _load_all(names if isinstance(names, str) else ",".join(names) or "none")
+
+
+@cache
+def _load_all(names: str) -> tuple[Defense, ...]:
+    listed = [name.strip() for name in names.split(",")]
+    return tuple(_load(member) for name in listed for member in PRESETS.get(name, (name,)))
+
+
+@cache
+def _load(name: str) -> Defense:
+    family, _, kind = name.partition(":")
+    try:
+        make = DEFENSES.load(family)
+    except UntamperError as error:
+        raise UntamperError(f"{error}, or the presets {', '.join(PRESETS)}") from None
+    if kind and not signature(make).parameters:
+        raise UntamperError(f"the defense {family!r} has no kinds, so {name!r} is unknown")
+    return make(kind) if kind else make()
