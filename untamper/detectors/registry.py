@@ -1,0 +1,28 @@
+"""The names of detectors."""
+
+from collections.abc import Callable
+
+from untamper.detectors.base import Detector, DetectorSettings
+from untamper.registry import Registry
+
+DETECTORS: Registry[Callable[[str, DetectorSettings], Detector]] = Registry(
+    "detector",
+    {
+        "log-prob": "untamper.detectors.zero_shot:LogProb",
+        "rank": "untamper.detectors.zero_shot:Rank",
+        "log-rank": "untamper.detectors.zero_shot:LogRank",
+        "entropy": "untamper.detectors.zero_shot:Entropy",
+        "lrr": "untamper.detectors.zero_shot:Lrr",
+        "fast-detectgpt": "untamper.detectors.zero_shot:FastDetectGpt",
+        "binoculars": "untamper.detectors.zero_shot:Binoculars",
+        "roberta": "untamper.detectors.trained:Roberta",
+        "hf": "untamper.detectors.trained:HuggingFace",
+        "http": "untamper.detectors.http:HttpDetector",
+    },
+)
+
+
+def load_detector(name: str, settings: DetectorSettings) -> Detector:
+    """The detector meant by `NAME` or `NAME:KIND`. No model is loaded yet."""
+    family, _, kind = name.partition(":")
+    return DETECTORS.load(family)(kind, settings)

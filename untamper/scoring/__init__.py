@@ -1,0 +1,21 @@
+"""Runs language models forward. Needs only torch, transformers and numpy, and triton for its GPU kernels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from untamper.errors import require_extra
+from untamper.scoring.stats import TokenStats
+
+if TYPE_CHECKING:
+    from untamper.scoring.classifier import Classifier
+    from untamper.scoring.scorer import Scorer
+
+__all__ = ["Classifier", "Scorer", "TokenStats"]
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that detectors can be named and checked before torch is loaded.
+    if name not in __all__:
+        raise AttributeError(f"module 'untamper.scoring' has no attribute {name!r}")
+    require_extra("models", "scoring text with a model")
+    return getattr(import_module(f"untamper.scoring.{name.lower()}"), name)
