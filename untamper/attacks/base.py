@@ -1,0 +1,85 @@
+"""What an attack is given and what it returns."""
+
+import re
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from random import Random
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+
+from untamper.errors import UntamperError
+from untamper.text.edits import Edit, apply_edits
+
+if TYPE_CHECKING:
+    from untamper.generation import Generator
+
+T = TypeVar("T")
+Unit = Literal["words", "characters"]
+
+_WORD = re.compile(r"\S+")
+
+
+class Sample(NamedTuple):
+    """A text, and for attacks that generate afresh, the prompt and the generator that it came from."""
+
+    text: str
+    prompt: str | None = None
+    generator: "Generator | None" = None
+
+
+class Attacked(NamedTuple):
+    """`edits` turn the sample's text into `text`. An attack that generates afresh has none."""
+
+    text: str
+    edits: Sequence[Edit] | None = None
+
+
+class Attack(ABC):
+    """The registry passes KIND to the constructor for a name like `NAME:KIND`."""
+
+    unit: Unit = "words"
+
+    @abstractmethod
+    def __call__(self, sample: Sample, rate: float, rng: Random) -> Attacked: ...
+
+
+class EditAttack(Attack):
+    """Makes one edit in a share of the words, or an edit at a share of the characters that it can attack."""
+
+    @abstractmethod
+    def sites(self, text: str) -> Iterator[int]:
+        """The position of each character that can be attacked, in order."""
+
+    @abstractmethod
+    def edit(self, text: str, site: int, rng: Random) -> Edit: ...
+
+    def __call__(self, sample: Sample, rate: float, rng: Random) -> Attacked:
+        if not 0 <= rate <= 1:
+            raise UntamperError(f"an attack's rate is a share from 0 to 1, not {rate}")
+        text = sample.text
+        sites = list(self.sites(text))
+        if self.unit == "words":
+            chosen = _one_site_in_some_words(text, sites, rate, rng)
+        else:
+            chosen = rng.sample(sites, round(rate * len(sites)))
+        edits: list[Edit] = []
+        for site in sorted(chosen):
+            if not edits or site >= edits[-1].end:  # A swap takes its neighbour with it.
+                edits.append(self.edit(text, site, rng))
+        return Attacked(apply_edits(text, edits), edits)
+
+
+def _one_site_in_some_words(text: str, sites: list[int], rate: float, rng: Random) -> list[int]:
+    starts = [word.start() for word in _WORD.finditer(text)]
+    words = [list(group) for _, group in groupby(sites, key=lambda site: bisect_right(starts, site))]
+    wanted = int(rate * len(starts) + 1e-9)  # In floating point, 0.29 of 100 words is just under 29.
+    return [rng.choice(word) for word in rng.sample(words, min(wanted, len(words)))]
+
+
+def pick_kind(attack: str, kind: str, kinds: Mapping[str, T]) -> T:
+    """The entry for `kind`, where the empty string is the attack's default."""
+    if kind not in kinds:
+        named = ", ".join(name for name in kinds if name)
+        raise UntamperError(f"the attack {attack!r} has no kind {kind!r}; choose from {named}")
+    return kinds[kind]
