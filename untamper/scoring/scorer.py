@@ -1,38 +1,166 @@
 """Log-probability, rank, mean and variance for each token of many texts."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable, Sequence
+from importlib.util import find_spec
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from numpy.typing import NDArray
+from torch import Tensor
 
+from untamper.errors import UntamperError
+from untamper.scoring.batching import BATCH_TOKENS, Window, map_batches, split_windows
+from untamper.scoring.head import Prediction
+from untamper.scoring.loading import find_device, find_dtype, load_tokenizer, tokenize
+from untamper.scoring.model import shared_model
+from untamper.scoring.reduction import Figures, reduce_in_torch
 from untamper.scoring.stats import TokenStats
+
+BACKENDS = ("auto", "torch", "triton", "triton-chunked")
+_PLAIN_BATCH_TOKENS = 2048  # A head that is not fused holds all the logits of a batch.
+_SAMPLE = "It's 1,234.50  naïve\tMOVES;\n\n 你好 🙂"
+
+Reduce = Callable[[Prediction, Prediction | None, Tensor], Figures]
 
 
 class Scorer:
+    """Scores texts with a causal language model: a Hugging Face name or a folder. Safe to share between threads.
+
+    With a `reference` model, `mean` and `variance` weight this model's log-probabilities by the reference's
+    probabilities. `precision` is `fp32`, which is exact, or `bf16` or `fp16`. `window` lowers the number of tokens
+    read at once, and `batch_tokens` is the budget of a batch.
+    """
+
     def __init__(
         self,
-        model: str = "openai-community/gpt2",
+        model: str | os.PathLike[str] = "openai-community/gpt2",
         backend: str = "auto",
         *,
-        reference: str | None = None,
+        reference: str | os.PathLike[str] | None = None,
         precision: str = "fp32",
         device: str = "auto",
+        window: int | None = None,
+        batch_tokens: int | None = None,
     ) -> None:
-        self.tokenizer = AutoTokenizer.from_pretrained(model)
-        self._models = [AutoModelForCausalLM.from_pretrained(m, dtype=torch.float32) for m in (model, reference) if m]
+        self.device, dtype = find_device(device), find_dtype(precision)
+        self.backend = _find_backend(backend, self.device)
+        if window is not None and window < 2:
+            raise UntamperError(f"a window needs at least 2 tokens, not {window}")
+        names = [os.fspath(name) for name in (model, reference) if name is not None]
+        if len(names) == 2:
+            _require_one_tokenizer(*names)
+        self._models = [shared_model(name, dtype, self.device) for name in dict.fromkeys(names)]
+        self.tokenizer = self._models[0].tokenizer
+        self.window = min(min(loaded.window, window or loaded.window) for loaded in self._models)
+        self.batch_tokens = batch_tokens or BATCH_TOKENS[self.device.type]
+        if not all(loaded.fused for loaded in self._models):
+            self.backend, self.batch_tokens = "torch", batch_tokens or min(self.batch_tokens, _PLAIN_BATCH_TOKENS)
+        self._reduce = reducer(self.backend)
 
-    @torch.inference_mode()
     def score(self, texts: Iterable[str]) -> list[TokenStats]:
-        return [self._score(text) for text in texts]
+        """One result per text, in order. A text longer than the window is read in windows that overlap by half."""
+        if isinstance(texts, str):
+            raise UntamperError("score takes a list of texts, not one text")
+        texts = list(texts)
+        if not texts:
+            return []
+        encoded = tokenize(self.tokenizer, texts, add_special_tokens=False, return_offsets_mapping=True)
+        rows = [np.array(ids, np.int64) for ids in encoded.input_ids]
+        figures = self._map(self._figures, [split_windows(ids, self.window) for ids in rows], (4, 0))
+        return [
+            TokenStats(ids, logprob, rank.astype(np.int64), mean, variance, np.array(spans, np.int64).reshape(-1, 2))
+            for ids, (logprob, rank, mean, variance), spans in zip(rows, figures, encoded.offset_mapping, strict=True)
+        ]
 
-    def _score(self, text: str) -> TokenStats:
-        encoded = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
-        ids = torch.tensor([self.tokenizer.bos_token_id, *encoded.input_ids[:1023]])
-        logs = [model(ids[None]).logits[0, :-1].log_softmax(-1) for model in self._models]
-        logprob, weights = logs[0].gather(1, ids[1:, None]), logs[-1].exp()
-        mean = (weights * logs[0]).sum(1)
-        variance = (weights * logs[0] ** 2).sum(1) - mean**2
-        figures = ids[1:], logprob[:, 0], (logs[0] > logprob).sum(1) + 1, mean, variance
-        offsets = np.array(encoded.offset_mapping[:1023], np.int64).reshape(-1, 2)
-        return TokenStats(*(figure.numpy() for figure in figures), offsets)
+    def logprobs(
+        self, sequences: Sequence[Sequence[int]], starts: Sequence[int] | None = None
+    ) -> list[NDArray[np.float32]]:
+        """The log-probability of each token id in `sequence[start:]`, given BOS and all before it.
+
+        Made for ranking many short alternatives. Context never passes through the head, alternatives for one
+        position share a pass through it, and on a CPU sequences that start alike share the work on that prefix.
+        """
+        windows = [
+            split_windows(np.asarray(ids, np.int64), self.window, start)
+            for ids, start in zip(sequences, [0] * len(sequences) if starts is None else starts, strict=True)
+        ]
+        return self._map(self._logprobs, windows, (0,))
+
+    def _map(
+        self, work: Callable[[list[Window], Tensor], Tensor], texts: list[list[Window]], empty: tuple[int, ...]
+    ) -> list[NDArray[np.float32]]:
+        """Each text's values from `work`, which gives one for each scored token along its last axis."""
+
+        @torch.inference_mode()
+        def run(batch: list[Window]) -> list[NDArray[np.float32]]:
+            targets = np.concatenate([window.ids[-window.scored :] for window in batch])
+            values = work(batch, torch.from_numpy(targets).to(self.device)).cpu().numpy()
+            if not np.isfinite(values).all():
+                raise UntamperError(f"{self._models[0].name!r} gave values that are not finite: use precision fp32")
+            return np.split(values, np.cumsum([window.scored for window in batch[:-1]], dtype=int), axis=-1)
+
+        packed = all(loaded.packed for loaded in self._models)
+        parts = iter(map_batches(run, [window for text in texts for window in text], self.batch_tokens, packed))
+        return [np.concatenate([np.empty(empty, np.float32), *islice(parts, len(text))], axis=-1) for text in texts]
+
+    def _figures(self, batch: list[Window], targets: Tensor) -> Tensor:
+        predictions = []
+        for loaded in self._models:
+            states, rows = loaded.read(batch)
+            predictions.append(Prediction(states.index_select(0, rows), loaded.head))
+        figures = self._reduce(predictions[0], predictions[1] if len(predictions) > 1 else None, targets)
+        return torch.stack([figure.float() for figure in figures])
+
+    def _logprobs(self, batch: list[Window], targets: Tensor) -> Tensor:
+        head = self._models[0].head
+        states, rows = self._models[0].read(batch)
+        distinct, which = rows.unique(return_inverse=True)
+        # One target at each position is scored in full, and the others differ from it as their logits do.
+        chosen = torch.zeros_like(distinct).scatter_reduce_(0, which, targets, "amax")
+        logprob = self._reduce(Prediction(states[distinct], head), None, chosen).logprob
+        log_totals = head.logits_of(states[distinct], chosen) - logprob
+        return (head.logits_of(states[rows], targets) - log_totals[which]).clamp(max=0)
+
+
+def reducer(backend: str) -> Reduce:
+    """The function that takes hidden states to figures."""
+    if backend == "torch":
+        return reduce_in_torch
+    from untamper.scoring import launch  # Triton is slow to import, and exists only on Linux.
+
+    return launch.reduce_fused if backend == "triton" else launch.reduce_chunked
+
+
+def _find_backend(backend: str, device: torch.device) -> str:
+    if backend not in BACKENDS:
+        raise UntamperError(f"unknown backend {backend!r}; choose from {', '.join(BACKENDS)}")
+    if backend == "auto":
+        suits = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
+        return "triton" if suits and find_spec("triton") else "torch"
+    if backend != "torch":
+        _require_triton(device)
+    return backend
+
+
+def _require_triton(device: torch.device) -> None:
+    if not find_spec("triton"):
+        raise UntamperError("the triton backend needs the triton package, which exists for Linux only")
+    from untamper.scoring.launch import INTERPRETED
+
+    if device.type == "cpu" and not INTERPRETED:
+        raise UntamperError("the triton backend needs a GPU, or TRITON_INTERPRET=1 set before Python starts")
+
+
+def _require_one_tokenizer(first: str, second: str) -> None:
+    if _behaviour(load_tokenizer(first)) != _behaviour(load_tokenizer(second)):
+        raise UntamperError(f"{first!r} and {second!r} have different tokenizers, so they cannot score together")
+
+
+def _behaviour(tokenizer: Any) -> tuple[dict[str, int], list[int]]:
+    # A chat model often renames a few special tokens, which no text produces.
+    special = {token.content for token in tokenizer.added_tokens_decoder.values() if token.special}
+    ordinary = {token: index for token, index in tokenizer.get_vocab().items() if token not in special}
+    return ordinary, tokenize(tokenizer, [_SAMPLE], add_special_tokens=False).input_ids[0]

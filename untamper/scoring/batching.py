@@ -1,0 +1,102 @@
+"""Cuts long texts into windows, and gathers windows into batches under a token budget."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from untamper.errors import UntamperError
+
+Ids = NDArray[np.int64]
+T = TypeVar("T")
+
+# A CPU gains nothing from more than this, and its caches lose. A GPU needs many tokens to be busy.
+BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
+_PADDING_SHARE = 16  # At most one part in this many of the budget goes to padding.
+
+
+class Window(NamedTuple):
+    """Tokens that a model reads in one go. The last `scored` of them are scored, and the rest are context."""
+
+    ids: Ids
+    scored: int
+
+
+def split_windows(ids: Ids, size: int, start: int = 0) -> list[Window]:
+    """Windows that score each of `ids[start:]` once, after all of its context or at least half a window of it."""
+    windows = []
+    while start < len(ids):
+        stop = min(len(ids), max(size, start + size - size // 2))
+        first = 0 if stop <= size else start - size // 2
+        windows.append(Window(ids[first:stop], stop - start))
+        start = stop
+    return windows
+
+
+def shared_prefix(before: Ids, ids: Ids) -> int:
+    """How many leading tokens to reuse from `before`: none if so few that attending across texts would cost more."""
+    length = min(len(before), len(ids))
+    differing = np.flatnonzero(before[:length] != ids[:length])
+    shared = int(differing[0]) if len(differing) else length
+    return shared if shared * 16 >= len(ids) else 0
+
+
+def pad(rows: Sequence[Ids], filler: int) -> torch.Tensor:
+    padded = np.full((len(rows), max(map(len, rows))), filler, np.int64)
+    for target, row in zip(padded, rows, strict=True):
+        target[: len(row)] = row
+    return torch.from_numpy(padded)
+
+
+def map_batches(
+    work: Callable[[list[Window]], Sequence[T]], windows: Sequence[Window], budget: int, packed: bool = False
+) -> list[T]:
+    """`work`'s result for each window, in order. A batch that runs out of memory is tried again at half the size.
+
+    Padded batches hold windows of like length, and packed ones hold windows that start alike.
+    """
+    key = (lambda i: windows[i].ids.tobytes()) if packed else (lambda i: -len(windows[i].ids))
+    order = sorted(range(len(windows)), key=key)
+    ordered = [windows[i] for i in order]
+    results: list[T] = []
+    while len(results) < len(ordered):
+        count, tokens = (_fill_packed if packed else _fill_padded)(ordered, len(results), budget)
+        try:
+            results += work(ordered[len(results) : len(results) + count])
+        except (MemoryError, RuntimeError) as error:
+            if not _is_out_of_memory(error):
+                raise
+            if count == 1:
+                raise UntamperError(
+                    f"out of memory on a single window of {tokens} tokens: use a smaller window or model"
+                ) from None
+            budget = tokens // 2
+    return [results[place] for place in np.argsort(order)]
+
+
+def _fill_packed(windows: list[Window], start: int, budget: int) -> tuple[int, int]:
+    stop, tokens = start + 1, len(windows[start].ids)
+    while stop < len(windows):
+        ids, scored = windows[stop]
+        cost = max(len(ids) - shared_prefix(windows[stop - 1].ids, ids), scored)
+        if tokens + cost > budget:
+            break
+        stop, tokens = stop + 1, tokens + cost
+    return stop - start, tokens
+
+
+def _fill_padded(windows: list[Window], start: int, budget: int) -> tuple[int, int]:
+    longest, count, padding = len(windows[start].ids), 1, 0
+    while start + count < len(windows) and (count + 1) * longest <= budget:
+        padding += longest - len(windows[start + count].ids)
+        if padding * _PADDING_SHARE > budget:
+            break
+        count += 1
+    return count, count * longest
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # The CPU allocator raises a plain RuntimeError.
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error)
