@@ -20,6 +20,9 @@ class DetectorSettings:
     min_tokens: int = 5
     seed: int = 0
 
+    def can_judge(self, tokens: int) -> bool:
+        return tokens >= max(self.min_tokens, 1)
+
 
 class Detector(ABC):
     """Made from `NAME:KIND` as `Class(kind, settings)`. That checks the kind; models wait for the first `score`."""

@@ -1,21 +1,59 @@
 """Detectors that are a trained classifier."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
 from untamper import scoring
 from untamper.detectors.base import Detector, DetectorSettings
+from untamper.errors import UntamperError
+
+_ROBERTA = "openai-community/roberta-base-openai-detector"
+_SUFFIX = r"([ _-]?(generated|written|produced|made|text))?"
+_MACHINE = re.compile(rf"(ai|machine|fake|generated|synthetic|llm|(chat)?gpt){_SUFFIX}", re.IGNORECASE)
+_HUMAN = re.compile(rf"(human|real){_SUFFIX}", re.IGNORECASE)
 
 
 class HuggingFace(Detector):
+    """The probability of machine, from any text classifier. Kind: `MODEL`, or `MODEL#LABEL` to name that label."""
+
+    def __init__(self, kind: str, settings: DetectorSettings) -> None:
+        super().__init__(kind, settings)
+        self._model, _, self._label = kind.partition("#")
+        if not self._model:
+            raise UntamperError("the detector 'hf' needs a model: write hf:MODEL")
+
     @cached_property
     def _classifier(self) -> "scoring.Classifier":
-        return scoring.Classifier(self.kind)
+        return scoring.Classifier(self._model, precision=self.settings.precision, device=self.settings.device)
 
     def score(self, texts: Sequence[str]) -> list[float | None]:
-        return [float(p[0]) if n >= self.settings.min_tokens else None for p, n in self._classifier.classify(texts)]
+        machine = self._machine_labels(self._classifier.labels)
+        return [
+            float(probabilities[machine].sum()) if self.settings.can_judge(tokens) and text.strip() else None
+            for text, (probabilities, tokens) in zip(texts, self._classifier.classify(texts), strict=True)
+        ]
+
+    def _machine_labels(self, labels: list[str]) -> list[int]:
+        """Models disagree on whether class 0 is machine, so labels that do not say are never guessed at."""
+        if self._label:
+            chosen = [label == self._label for label in labels]
+        elif any(map(_HUMAN.fullmatch, labels)):
+            chosen = [not _HUMAN.fullmatch(label) for label in labels]
+        else:
+            chosen = [bool(_MACHINE.fullmatch(label)) for label in labels]
+        if not any(chosen):
+            raise UntamperError(
+                f"say which label of {self._model!r} means machine: write hf:{self._model}#LABEL, "
+                f"with one of {', '.join(labels)}"
+            )
+        return [index for index, is_machine in enumerate(chosen) if is_machine]
 
 
 class Roberta(HuggingFace):
+    """OpenAI's RoBERTa detector of GPT-2 output."""
+
     def __init__(self, kind: str, settings: DetectorSettings) -> None:
-        super().__init__("openai-community/roberta-base-openai-detector", settings)
+        if kind:
+            raise UntamperError("the detector 'roberta' has no kinds: for another classifier, write hf:MODEL")
+        super().__init__(_ROBERTA, settings)

@@ -43,7 +43,7 @@ class ZeroShot(Detector):
 
     def judge(self, stats: TokenStats) -> float | None:
         """The score of these tokens, which may be some of a text's: see `TokenStats.select`."""
-        return float(self.formula(stats)) if len(stats) >= max(self.settings.min_tokens, 1) else None
+        return float(self.formula(stats)) if self.settings.can_judge(len(stats)) else None
 
     @abstractmethod
     def formula(self, stats: TokenStats) -> float: ...
