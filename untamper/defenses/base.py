@@ -29,13 +29,18 @@ class Repair(NamedTuple):
 NO_REPAIR = Repair()
 
 
+def evidence_from(
+    reason: str, found: Sequence[Edit] | Sequence[tuple[int, int]], hidden_text: str = ""
+) -> list[Evidence]:
+    """One piece of evidence that covers all of `found`, which is in order, or none if it is empty."""
+    return [Evidence(reason, found[0][0], found[-1][1], len(found), hidden_text)] if found else []
+
+
 class Defense(ABC):
     """The registry makes one instance per name, passing KIND to the constructor for a name like `NAME:KIND`."""
 
     # A defense that runs a model is slow: the proxy keeps it off the event loop and gathers texts into batches for it.
     uses_model = False
-    # One repair can uncover another, so such defenses run again until none of them finds more.
-    repeats = False
 
     @abstractmethod
     def repair_many(self, texts: Sequence[Text], language: str | None) -> list[Repair]: ...
@@ -44,6 +49,7 @@ class Defense(ABC):
 class RuleDefense(Defense):
     """A defense that needs no model, and so gains nothing from batches."""
 
+    # One repair can uncover another, so such defenses run again until none of them finds more.
     repeats = True
 
     @abstractmethod

@@ -1,34 +1,75 @@
 """Runs defenses in order, and keeps their findings at positions in the original."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import cycle, groupby, islice
 
-from untamper.defenses.base import Defense, Repair
+from untamper.defenses.base import NO_REPAIR, Defense, RuleDefense
 from untamper.defenses.registry import load_defenses
 from untamper.defenses.result import CleanResult
-from untamper.text.edits import OffsetMap, apply_edits, compose
+from untamper.text.languages import lexicon_language
 from untamper.text.scan import Text
+
+# Real attacks settle in two or three rounds. The limit bounds the time spent on a text built to need more.
+_MAX_ROUNDS = 12
 
 
 def clean(text: str, defenses: str | Sequence[str] = "unicode", language: str | None = None) -> CleanResult:
-    """Restore `text` with a preset, a defense or a list of them."""
-    return clean_many([text], defenses, language)[0]
+    """Restore `text` with a preset, a defense or a list of them.
+
+    `language` is a BCP 47 tag. Without it, the language of each sentence is worked out from the text.
+    """
+    return clean_many((text,), defenses, language)[0]
 
 
 def clean_many(
     texts: Iterable[str], defenses: str | Sequence[str] = "unicode", language: str | None = None
 ) -> list[CleanResult]:
     """`clean` for each text, with model work done in batches."""
-    results = [CleanResult(text) for text in texts]
-    defense: Defense
-    for defense in load_defenses(defenses):
-        repairs = defense.repair_many([Text(result.text) for result in results], language)
-        for result, repair in zip(results, repairs, strict=True):
-            _record(result, repair)
+    if isinstance(texts, str):
+        raise TypeError("clean_many takes a list of texts; for one text, call clean")
+    if language is not None:
+        lexicon_language(language)  # A malformed tag is refused whether or not these texts need it.
+    results = [CleanResult(_checked(text), [], [], []) for text in texts]
+    for stage in _stages(load_defenses(defenses)):
+        if isinstance(stage, Defense):
+            repairs = stage.repair_many([Text(result.text) for result in results], language)
+            for result, repair in zip(results, repairs, strict=True):
+                result.record(repair)
+        else:
+            for result in results:
+                _settle(result, stage, language)
     return results
 
 
-def _record(result: CleanResult, repair: Repair) -> None:
-    offsets = OffsetMap(result.edits, len(result.text))
-    result.evidence += [e._replace(**offsets.to_original(e.start, e.end)._asdict()) for e in repair.evidence]
-    result.edits = compose(result.edits, repair.edits, result.text)
-    result.text = apply_edits(result.text, repair.edits)
+def _checked(text: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"a text to clean must be a str, not {type(text).__name__}")
+    return text
+
+
+@cache
+def _stages(defenses: tuple[Defense, ...]) -> list[Defense | list[RuleDefense]]:
+    """Rule defenses that follow each other form one stage, and any other defense is a stage of its own."""
+    stages: list[Defense | list[RuleDefense]] = []
+    for repeats, group in groupby(defenses, lambda defense: isinstance(defense, RuleDefense) and defense.repeats):
+        if repeats:
+            stages.append([defense for defense in group if isinstance(defense, RuleDefense)])
+        else:
+            stages += group
+    return stages
+
+
+def _settle(result: CleanResult, defenses: list[RuleDefense], language: str | None) -> None:
+    """Take turns until no defense finds more, so that cleaning the result again would change nothing."""
+    text = Text(result.text)
+    idle = 0
+    for defense in islice(cycle(defenses), _MAX_ROUNDS * len(defenses)):
+        repair = defense.repair(text, language)
+        idle += 1
+        if repair is not NO_REPAIR:
+            result.record(repair)
+            if repair.edits:
+                text, idle = Text(result.text), 0
+        if idle == len(defenses):
+            return

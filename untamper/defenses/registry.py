@@ -22,7 +22,8 @@ DEFENSES: Registry[Callable[..., Defense]] = Registry(
 
 PRESETS: dict[str, tuple[str, ...]] = {
     "none": (),
-    "unicode": ("zero-width",),
+    # `skeleton` goes before `nfkc`, which would settle a styled 𝟏 as a digit where it stands for an l.
+    "unicode": ("zero-width", "skeleton", "nfkc", "whitespace"),
 }
 
 

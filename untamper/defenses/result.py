@@ -1,11 +1,12 @@
 """A cleaned text with its record of changes."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from untamper.defenses.base import Evidence
-from untamper.text.edits import Edit, OffsetMap, Span
+from untamper.defenses.base import Evidence, Repair
+from untamper.text.edits import Edit, OffsetMap, Span, apply_edits, compose
 
 
 @dataclass
@@ -28,6 +29,42 @@ class CleanResult:
     @cached_property
     def _offsets(self) -> OffsetMap:
         return OffsetMap(self.edits, len(self.text))
+
+    def record(self, repair: Repair) -> None:
+        """Apply what a defense found in `text`."""
+        for found in repair.evidence:
+            start, end = self.to_original(found.start, found.end) if self.edits else (found.start, found.end)
+            self._add_evidence(Evidence(found.reason, start, end, found.occurrences, found.hidden_text))
+        if repair.edits and self.doubtful:
+            self._drop_doubts([self.to_original(edit.start, edit.end) for edit in repair.edits])
+        if repair.doubtful:
+            self.doubtful = sorted({*self.doubtful, *(self.to_original(*span) for span in repair.doubtful)})
+        if repair.edits:
+            self.edits = compose(self.edits, repair.edits, self.text)
+            self.text = apply_edits(self.text, repair.edits)
+            self.__dict__.pop("_offsets", None)
+
+    def _add_evidence(self, found: Evidence) -> None:
+        for index, known in enumerate(self.evidence):
+            if known.reason == found.reason:
+                self.evidence[index] = Evidence(
+                    found.reason,
+                    min(known.start, found.start),
+                    max(known.end, found.end),
+                    known.occurrences + found.occurrences,
+                    known.hidden_text + found.hidden_text,
+                )
+                return
+        self.evidence.append(found)
+
+    def _drop_doubts(self, repaired: list[Span]) -> None:
+        ends = [span.end for span in repaired]
+
+        def is_repaired(doubt: Span) -> bool:
+            index = bisect_right(ends, doubt.start)
+            return index < len(repaired) and repaired[index].start < doubt.end
+
+        self.doubtful = [doubt for doubt in self.doubtful if not is_repaired(doubt)]
 
     def as_json(self) -> dict[str, Any]:
         return {

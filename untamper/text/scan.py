@@ -1,6 +1,85 @@
 """A text together with what one table lookup says of each character."""
 
+from functools import cached_property
+
+import numpy as np
+
+from untamper.text.kinds import ANCHOR, KIND_TABLE, LETTER, SCRIPT_TABLE, WHITE_SPACE
+
+# A script is in use around a character if one of its anchors is this near, or if it has this share of the letters.
+_HOME_REACH = 30
+_HOME_SHARE = 0.3
+
+_union = np.bitwise_or.reduce
+
 
 class Text:
+    """Defenses share one of these, so a text that needs no repair is scanned once.
+
+    `codes` and `kinds` have an entry for each character of `string`, and `present` is the union of `kinds`.
+    """
+
     def __init__(self, string: str) -> None:
         self.string = string
+        self.codes = np.frombuffer(string.encode("utf-32", "surrogatepass"), np.uint32, -1, 4)  # Past the BOM.
+        self.kinds = KIND_TABLE.take(self.codes, mode="wrap")  # No index can be out of range; checking costs time.
+        self.present = int(_union(self.kinds))
+
+    def has(self, kinds: int) -> np.ndarray:
+        """Whether each character is of any of `kinds`."""
+        return (self.kinds & kinds) != 0
+
+    def positions(self, kinds: int) -> np.ndarray:
+        return self.has(kinds).nonzero()[0]
+
+    def kinds_at(self, position: int) -> int:
+        """Beyond its ends, a text is white space."""
+        return self.kinds.item(position) if 0 <= position < len(self.string) else WHITE_SPACE
+
+    @cached_property
+    def scripts(self) -> np.ndarray:
+        return SCRIPT_TABLE.take(self.codes, mode="wrap")
+
+    @cached_property
+    def word_count(self) -> int:
+        """Roughly: in scripts without spaces, and in endless words, eight letters count as one."""
+        return max(1, self.string.count(" ") + 1, int(np.count_nonzero(self.has(LETTER))) // 8)
+
+    @cached_property
+    def at_home(self) -> np.ndarray:
+        """Whether each character is of a script, other than Latin, that is really being written there.
+
+        An Armenian օ is at home in an Armenian sentence, and not in an English one.
+        """
+        home = np.zeros(len(self.string), bool)
+        if not self.present & ANCHOR:
+            return home
+        anchors = self.has(ANCHOR)
+        letter_count = np.count_nonzero(self.has(LETTER))
+        for script in np.bincount(self.scripts[anchors]).nonzero()[0].tolist():
+            own = self.scripts == script
+            if np.count_nonzero(own) >= _HOME_SHARE * letter_count:
+                home |= own
+                continue
+            positions, own_anchors = own.nonzero()[0], (own & anchors).nonzero()[0]
+            reached = own_anchors.searchsorted(positions + _HOME_REACH) > own_anchors.searchsorted(
+                positions - _HOME_REACH
+            )
+            home[positions[reached]] = True
+        return home
+
+    @cached_property
+    def present_at_home(self) -> int:
+        return int(_union(self.kinds[self.at_home]))
+
+
+def run_edges(mask: np.ndarray) -> np.ndarray:
+    """The start and end of each run of true values, in turn."""
+    padded = np.zeros(len(mask) + 2, bool)
+    padded[1:-1] = mask
+    return (padded[1:] != padded[:-1]).nonzero()[0]
+
+
+def runs(mask: np.ndarray) -> list[tuple[int, int]]:
+    edges = run_edges(mask).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -1,0 +1,34 @@
+"""Blank letters take up room, so they can stand in for spaces as well as hide inside words."""
+
+import re
+from collections.abc import Sequence
+
+from untamper.text.kinds import INVISIBLE, kinds_of
+from untamper.text.languages import common_plain_words, guess_latin_language, plain
+from untamper.text.lookalikes import LATIN
+from untamper.text.scan import Text
+
+_BLANKS = "\u2800\u3164\uffa0\u115f\u1160"
+_BLANK = re.compile(f"[{_BLANKS}]")
+_PARTED = re.compile(rf"(?<![^\W{_BLANKS}])([^\W{_BLANKS}]+)[{_BLANKS}](?=([^\W{_BLANKS}]+))")
+_SAMPLE_LENGTH = 4000
+
+
+def blanks_as_spaces(text: Text, useless: Sequence[tuple[int, int]]) -> set[int]:
+    """The starts of the runs that stand for a space: all that hold a blank, if most blanks part two whole words."""
+    string = text.string
+    first = _BLANK.search(string)
+    if not first:
+        return set()
+    sample = string[max(0, first.start() - 40) : first.start() + _SAMPLE_LENGTH]
+    sample = "".join(c for c in sample if c in _BLANKS or not kinds_of(c) & INVISIBLE)
+    pairs = _PARTED.findall(sample)
+    lefts, rights = (plain([pair[side] for pair in pairs], LATIN) for side in (0, 1))
+    known = common_plain_words(guess_latin_language(re.split(rf"[\W{_BLANKS}]+", sample)))
+    parting = sum(
+        left in known and right in known and left + right not in known and len(left + right) > 3
+        for left, right in zip(lefts, rights, strict=True)
+    )
+    if 2 * parting <= len(pairs):
+        return set()
+    return {start for start, end in useless if _BLANK.search(string, start, end)}

@@ -1,0 +1,115 @@
+"""Each character's kinds, as bits, and its script, in tables that numpy can look a whole text up in."""
+
+import sys
+from collections.abc import Iterable
+
+import numpy as np
+
+from untamper.text import lookalikes
+from untamper.text.tables import code_ranges, load_table
+
+LETTER = 1 << 0
+MARK = 1 << 1
+LOOSE_MARK = 1 << 2  # A combining mark that belongs to no script in particular.
+DIGIT = 1 << 3
+INVISIBLE = 1 << 4
+ODD_SPACE = 1 << 5
+WHITE_SPACE = 1 << 6
+EMOJI = 1 << 7
+VIRAMA = 1 << 8
+DUAL_JOINING = 1 << 9
+USES_JOINERS = 1 << 10
+UNSPACED = 1 << 11  # Of a script that puts no spaces between words.
+RIGHT_TO_LEFT = 1 << 12
+LATIN = 1 << 13
+CYRILLIC = 1 << 14
+GREEK = 1 << 15
+ACCENTED = 1 << 16  # A Latin letter beyond ASCII that can be read as a plain one.
+LOOKALIKE = 1 << 17  # Any other character that can be read as a Latin letter or a digit.
+TWIN = 1 << 18
+STYLED = 1 << 19
+PRESENTATION = 1 << 20
+ODD_PUNCTUATION = 1 << 21  # Looks like ASCII punctuation, and is no part of ordinary typesetting.
+FOREIGN = 1 << 22  # Of a script other than Latin, Cyrillic and Greek.
+ANCHOR = 1 << 23  # A letter beyond Latin that looks like nothing in ASCII, and so shows that its script is in use.
+NOT_PLAIN_TWIN = 1 << 24  # A letter or look-alike that is neither Latin nor the twin of a Latin letter.
+SIGN_LIKE = 1 << 25  # Looks like ASCII punctuation, oddly or not.
+
+ALPHABETIC = LATIN | CYRILLIC | GREEK
+WORDLIKE = LETTER | MARK | DIGIT | LOOKALIKE
+SCRIPT_KINDS = {lookalikes.LATIN: LATIN, lookalikes.CYRILLIC: CYRILLIC, lookalikes.GREEK: GREEK}
+
+# Quotes and dashes stay in any text. The others have honest uses as letters, in phonetics or in mathematics.
+TYPESET_PUNCTUATION = "‘’“”–"
+HONEST_PUNCTUATION = "‚‛„‟‹›‐‑‒−′″´΄ʼʻʽʾʹʺˈˊˋː˗ˮ⁄∕∖∗∶∼˜ˆʔɁǃꞌ꞉➕➖"
+
+_PROPERTIES = {
+    "letter": LETTER,
+    "mark": MARK,
+    "loose_mark": LOOSE_MARK,
+    "digit": DIGIT,
+    "invisible": INVISIBLE,
+    "odd_space": ODD_SPACE,
+    "white_space": WHITE_SPACE,
+    "emoji": EMOJI,
+    "virama": VIRAMA,
+    "dual_joining": DUAL_JOINING,
+    "uses_joiners": USES_JOINERS,
+    "unspaced": UNSPACED,
+    "right_to_left": RIGHT_TO_LEFT,
+}
+_CHARACTERS = load_table("characters")
+# Zero stands for the characters that all scripts share.
+SCRIPT_IDS = {name: number for number, name in enumerate(_CHARACTERS["scripts"], start=1)}
+
+
+def _script_table() -> np.ndarray:
+    table = np.zeros(sys.maxunicode + 1, np.uint8)
+    for name, flips in _CHARACTERS["scripts"].items():
+        for codes in code_ranges(flips):
+            table[codes.start : codes.stop] = SCRIPT_IDS[name]
+    return table
+
+
+def _kind_table() -> np.ndarray:
+    table = np.zeros(sys.maxunicode + 1, np.uint32)
+
+    def mark(characters: Iterable[str], kind: int) -> None:
+        table[[ord(character) for character in characters]] |= kind
+
+    for name, kind in _PROPERTIES.items():
+        for codes in code_ranges(_CHARACTERS["properties"][name]):
+            table[codes.start : codes.stop] |= kind
+    latin = lookalikes.READINGS[lookalikes.LATIN]
+    accented = {character for character, options in latin.items() if lookalikes.ACCENT in options.values()}
+    mark(accented, ACCENTED)
+    mark(latin.keys() - accented, LOOKALIKE)
+    mark(lookalikes.TWINS, TWIN)
+    mark(lookalikes.STYLED_FORMS, STYLED)
+    mark(lookalikes.PRESENTATION_FORMS, PRESENTATION)
+    mark(lookalikes.PUNCTUATION_FORMS, SIGN_LIKE)
+    mark(lookalikes.PUNCTUATION_FORMS.keys() - {*TYPESET_PUNCTUATION, *HONEST_PUNCTUATION}, ODD_PUNCTUATION)
+
+    used = np.flatnonzero(table[:0x40000] | SCRIPT_TABLE[:0x40000])  # Higher planes hold no script.
+    kinds, scripts = table[used], SCRIPT_TABLE[used]
+    letters = kinds & LETTER != 0
+    foreign = scripts != 0
+    for name, kind in SCRIPT_KINDS.items():
+        kinds[letters & (scripts == SCRIPT_IDS[name])] |= kind
+        foreign &= scripts != SCRIPT_IDS[name]
+    kinds[foreign] |= FOREIGN
+    kinds[letters & (scripts != 0) & (kinds & (LATIN | LOOKALIKE | SIGN_LIKE) == 0)] |= ANCHOR
+    kinds[kinds & (LOOKALIKE | ANCHOR) != 0] |= NOT_PLAIN_TWIN
+    table[used] = kinds
+    table[[ord(twin) for twin in lookalikes.TWINS & latin.keys() if next(iter(latin[twin])).isascii()]] &= ~np.uint32(
+        NOT_PLAIN_TWIN
+    )
+    return table
+
+
+SCRIPT_TABLE = _script_table()
+KIND_TABLE = _kind_table()
+
+
+def kinds_of(character: str) -> int:
+    return KIND_TABLE.item(ord(character))

@@ -1,0 +1,43 @@
+"""Word frequencies from wordfreq's data, on the Zipf scale: the base-10 logarithm of uses in a billion words.
+
+The files are read directly, since importing wordfreq takes longer than cleaning a short text may.
+"""
+
+import gzip
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import msgpack
+
+from untamper.errors import UntamperError
+from untamper.text.lookalikes import CYRILLIC, GREEK, LATIN
+
+# The languages with a lexicon whose scripts have look-alikes in each other. English is first, to win ties.
+LANGUAGE_SCRIPTS = {
+    **dict.fromkeys("en es fr de pt it nl ca cs da fi fil hu id is lt lv ms nb pl ro sh sk sl sv tr vi".split(), LATIN),
+    **dict.fromkeys("ru uk bg mk".split(), CYRILLIC),
+    "el": GREEK,
+}
+# Every lexicon reaches down to this, a use in a million words. Only English goes further, which keeps memory small.
+COMMON_ZIPF = 3.0
+
+
+def frequency_bands(language: str, size: str = "small") -> Iterator[tuple[float, list[str]]]:
+    """Case-folded words in bands of equal frequency, commonest first. Reads no further than it is asked to."""
+    package = find_spec("wordfreq")
+    if package is None or package.origin is None:
+        raise UntamperError("the lexicons are missing: pip install wordfreq")
+    with gzip.open(Path(package.origin).parent / "data" / f"{size}_{language}.msgpack.gz") as file:
+        unpacker = msgpack.Unpacker(file, read_size=8192)
+        band_count = unpacker.read_array_header() - 1
+        unpacker.skip()  # The format's name and version.
+        for centibels in range(band_count):
+            yield round(9 - centibels / 100, 2), unpacker.unpack()
+
+
+@cache
+def lexicon(language: str) -> dict[str, float]:
+    bands = frequency_bands(language, "large" if language == "en" else "small")
+    return {word: zipf for zipf, words in bands for word in words}
