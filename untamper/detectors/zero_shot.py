@@ -110,8 +110,8 @@ class Binoculars(_TwoModels):
 
     def __init__(self, kind: str, settings: DetectorSettings) -> None:
         super().__init__(kind, settings)
-        if len(self._named) == 1:
-            raise UntamperError("binoculars needs two models: write binoculars:PERFORMER+OBSERVER")
+        if len(set(self._named)) == 1:
+            raise UntamperError("binoculars needs two different models: write binoculars:PERFORMER+OBSERVER")
 
     @property
     def models(self) -> Models:

@@ -10,7 +10,8 @@ from untamper.scoring.head import SLICE, LinearHead, Prediction
 from untamper.scoring.kernels import slice_sums_kernel, target_logits_kernel
 from untamper.scoring.reduction import SUMS, Figures, merge, shared_vocabulary
 
-INTERPRETED = not isinstance(slice_sums_kernel, triton.JITFunction)
+# Triton reads TRITON_INTERPRET as each function is defined, its own included, and transformers may import it early.
+INTERPRETED = not any(isinstance(function, triton.JITFunction) for function in (slice_sums_kernel, triton.language.sum))
 
 # Fixed rather than autotuned, so that results repeat. Each fits the 99 KB of shared memory that sm_86 allows.
 _HALF_TILES = {"ROWS": 128, "COLUMNS": 128, "DEPTH": 64, "num_warps": 8, "num_stages": 3}

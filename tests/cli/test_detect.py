@@ -1,0 +1,36 @@
+import json
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from untamper.cli.detect import detect
+from untamper.detectors import Panel
+
+TEXT = "The council met on Tuesday and agreed to mend the bridge."
+
+
+@pytest.fixture(scope="module")
+def panel():
+    return Panel(["log-rank", "entropy"])
+
+
+def run(*arguments, text=None):
+    app = typer.Typer()
+    app.command()(detect)
+    return CliRunner().invoke(app, arguments, input=text, catch_exceptions=False).stdout
+
+
+def test_cleaning_gives_back_the_original_score(panel, tmp_path):
+    path = tmp_path / "attacked.txt"
+    path.write_text(TEXT.replace("e", "\u200be"), encoding="utf-8-sig")
+    report = json.loads(run(str(path), "--defenses", "zero-width", "--detector", "log-rank,entropy", "--json"))
+    assert report["tampered"] and report["edits"] == TEXT.count("e")
+    for name, (original,) in panel.score([TEXT]).items():
+        assert report["scores"][name]["after"] == pytest.approx(original, abs=1e-3)
+        assert report["scores"][name]["before"] != pytest.approx(original, abs=0.1)
+
+
+def test_the_table_reads_standard_input(panel):
+    assert f"{panel.score([TEXT])['log-rank'][0]:.4f}" in run("--detector", "log-rank", text=TEXT)
+    assert "too short" in run("--detector", "log-rank", text="Yes\n")

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from untamper.scoring.batching import Window, map_batches, split_windows
+
+
+@given(st.integers(0, 60), st.integers(2, 17), st.integers(0, 60))
+def test_windows_score_each_token_once_with_context(length, size, start):
+    windows = split_windows(np.arange(length), size, start)
+    assert [token for ids, scored in windows for token in ids[-scored:]] == list(range(start, length))
+    for ids, scored in windows:
+        assert len(ids) <= size
+        assert ids[0] == 0 or len(ids) - scored >= size // 2
+
+
+@given(st.lists(st.integers(1, 200), max_size=40), st.integers(1, 600), st.booleans())
+def test_batches_keep_order_and_budget(lengths, budget, packed):
+    def work(batch):
+        sizes = [len(window.ids) for window in batch]
+        read = sum(sizes) if packed else max(sizes) * len(sizes)
+        assert len(batch) == 1 or read <= budget
+        assert read - sum(sizes) <= budget / 16
+        return [window.ids[0] for window in batch]
+
+    windows = [Window(np.full(length, index), length) for index, length in enumerate(lengths)]
+    assert map_batches(work, windows, budget, packed) == list(range(len(lengths)))
+
+
+def test_other_errors_are_not_taken_for_lack_of_memory():
+    def work(batch):
+        raise RuntimeError("shapes differ")
+
+    with pytest.raises(RuntimeError, match="shapes differ"):
+        map_batches(work, [Window(np.arange(3), 3)] * 2, 100)

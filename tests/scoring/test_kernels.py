@@ -1,0 +1,35 @@
+"""What can be checked of the Triton kernels with no GPU. Triton picks its mode on import, hence the subprocesses."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("triton")
+
+HERE = Path(__file__).parent
+
+
+def python(*arguments, interpret):
+    environment = {**os.environ, "TRITON_INTERPRET": str(int(interpret)), "CUDA_VISIBLE_DEVICES": ""}
+    return subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True, check=False)
+
+
+def test_the_kernels_pass_in_the_interpreter():
+    files = HERE / "test_reduction.py", HERE / "test_architectures.py"
+    run = python("-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "triton", *files, interpret=True)
+    assert run.returncode == 0, run.stdout
+    assert " passed" in run.stdout
+
+
+@pytest.mark.parametrize("architecture", ["80", "90"])
+def test_the_kernels_compile(architecture):
+    run = python(HERE / "compile_kernels.py", architecture, interpret=False)
+    assert run.returncode == 0, run.stderr
+    for name, kernel in json.loads(run.stdout).items():
+        assert kernel["shared"] <= 99 * 1024, name
+        assert kernel["spilled"] <= 64, name
+        assert kernel["tensor_cores"] == name.startswith("fused"), name

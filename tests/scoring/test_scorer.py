@@ -1,0 +1,93 @@
+"""The scorer on pretrained models."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from transformers import AutoModelForCausalLM
+
+from tests.scoring.reference import errors, plain_figures
+from tests.scoring.tiny import assert_matches_loop, figures_of, plain_logits
+from untamper.errors import UntamperError
+from untamper.scoring import Scorer
+
+GPT2, SMOL = "openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M"
+PROSE = (
+    "The harbour board voted on Tuesday to dredge the northern channel, three years after silt first kept the "
+    "larger ferries from docking at low tide. Work should begin in March and cost about $4.2 million, of which "
+    "the state will pay half. Oyster growers, who fear for their beds, said that they would appeal."
+)
+TEXTS = [
+    PROSE,
+    "",
+    "Yes",
+    PROSE[:70],
+    PROSE[:70] + " Th\u0435 en\u200bd 🙂 你好",
+    "def f(x):\n\treturn x  # " + "a " * 20,
+]
+
+
+@pytest.fixture(scope="module")
+def gpt2():
+    return Scorer(GPT2)
+
+
+@pytest.mark.parametrize("name", [GPT2, SMOL])
+def test_all_four_figures_match_the_loop(gpt2, name):
+    assert_matches_loop(Scorer(name), TEXTS, name)
+
+
+def test_two_models_match_the_loop(gpt2):
+    assert_matches_loop(Scorer(GPT2, reference="distilbert/distilgpt2"), TEXTS[1:5], GPT2, "distilbert/distilgpt2")
+
+
+@pytest.mark.parametrize("name", [GPT2, SMOL])
+def test_bf16_errs_no_more_than_torch(name):
+    scorer = Scorer(name, precision="bf16")
+    (stats,) = scorer.score([PROSE])
+    truth, torchs = (
+        plain_figures(
+            plain_logits(
+                AutoModelForCausalLM.from_pretrained(name, dtype=dtype), stats.ids, scorer.tokenizer.bos_token_id
+            ),
+            torch.from_numpy(stats.ids),
+        )
+        for dtype in (torch.float32, torch.bfloat16)
+    )
+    assert (errors(np.stack(figures_of(stats)), truth).mean(1) <= errors(torchs, truth).mean(1)).all()
+
+
+def test_offsets_count_code_points(gpt2):
+    text = "🙂 naïve \ud800 tea"
+    (stats,) = gpt2.score([text])
+    spans = dict.fromkeys(map(tuple, stats.offsets))  # A character's bytes may be several tokens.
+    assert [text[start:end] for start, end in spans if end > 10] == [" tea"]
+    assert {place for start, end in spans for place in range(start, end)} == set(range(len(text)))
+
+
+def test_a_text_cannot_issue_special_tokens(gpt2):
+    assert gpt2.tokenizer.eos_token_id not in gpt2.score(["One.<|endoftext|>Two."])[0].ids
+
+
+def test_no_texts_and_a_bare_string(gpt2):
+    assert gpt2.score([]) == []
+    with pytest.raises(UntamperError, match="list of texts"):
+        gpt2.score("one text")
+
+
+def test_scorers_share_weights(gpt2):
+    assert Scorer(GPT2, window=64)._models[0] is gpt2._models[0]
+
+
+def test_it_needs_none_of_the_cleaner_and_says_when_triton_cannot_run():
+    program = (
+        "import sys; sys.modules.update(dict.fromkeys(['aiohttp', 'orjson', 'wordfreq', 'unicodedata2', 'gensim']));"
+        "import untamper.bench.speed.scorer_texts, untamper.bench.speed.scorer_head;"
+        "from untamper.scoring import Scorer; Scorer(backend='triton', device='cpu')"
+    )
+    environment = {**os.environ, "TRITON_INTERPRET": "0"}
+    run = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=False)
+    assert "UntamperError: the triton backend needs" in run.stderr
