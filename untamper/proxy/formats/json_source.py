@@ -1,0 +1,95 @@
+"""JSON as source text, in which one string or number can be replaced while all else stays as written.
+
+The standard library parses it because orjson hides duplicate names, and refuses NaN and lone surrogates.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from itertools import count
+from json.decoder import scanstring  # type: ignore[attr-defined]
+from typing import Any, NamedTuple
+
+from untamper.proxy.messages import Refusal
+from untamper.text.edits import Edit
+
+_parse_value = json.JSONDecoder(object_pairs_hook=tuple).raw_decode
+_LEAD = re.compile("[\ufeff \t\r\n]*")
+_GAP = re.compile("[ \t\r\n]*")
+_SCALAR_START = re.compile(r'"|[^\s\ufeff\[\]{},:"]+')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Leaf(NamedTuple):
+    """A scalar, and its number as `replace_scalars` counts."""
+
+    value: Any
+    number: int
+
+
+def first_character(source: str) -> str:
+    start = _end_of(_LEAD, source, 0)
+    return source[start : start + 1]
+
+
+def parse(source: str) -> list[Any]:
+    """The values in `source`, several if it is JSON Lines. An object is a tuple of its (name, value) members."""
+    values = []
+    position = _end_of(_LEAD, source, 0)
+    while position < len(source):
+        try:
+            value, end = _parse_value(source, position)
+        except RecursionError:
+            raise Refusal("too-deep", "the JSON is nested too deeply") from None
+        values.append(value)
+        position = end if end == len(source) else _end_of(_GAP, source, end)
+        if position < len(source) and "\n" not in source[end:position]:
+            raise json.JSONDecodeError("Extra data", source, position)
+    return values
+
+
+def numbered(value: Any) -> Any:
+    """A value from `parse` as dicts and lists of Leaf. Raises ValueError if an object repeats a name."""
+    numbers = count()
+
+    def convert(node: Any) -> Any:
+        if isinstance(node, list):
+            return [convert(item) for item in node]
+        if not isinstance(node, tuple):
+            return Leaf(node, next(numbers))
+        members = {convert(name).value: convert(item) for name, item in node}
+        if len(members) < len(node):
+            raise ValueError("an object repeats a name")
+        return members
+
+    return convert(value)
+
+
+def replace_scalars(source: str, replacements: Mapping[int, str | int], codec: str) -> list[Edit]:
+    """Edits that replace scalars, which are numbered from 0 in the order written, with members' names among them."""
+    edits: list[Edit] = []
+    for number, (start, end) in enumerate(_scalar_spans(source)):
+        if len(edits) == len(replacements):
+            break
+        if number in replacements:
+            edits.append(Edit(start, end, _written(replacements[number], source[start:end], codec)))
+    return edits
+
+
+def _end_of(pattern: re.Pattern[str], source: str, position: int) -> int:
+    match = pattern.match(source, position)
+    return match.end() if match else position
+
+
+def _scalar_spans(source: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while match := _SCALAR_START.search(source, end):
+        end = scanstring(source, match.end())[1] if match[0] == '"' else match.end()
+        yield match.start(), end
+
+
+def _written(value: str | int, as_before: str, codec: str) -> str:
+    """A string that came with everything but ASCII escaped goes on that way."""
+    if isinstance(value, int) or as_before.isascii() or not codec.startswith("utf"):
+        return json.dumps(value)
+    return _SURROGATE.sub(lambda lone: f"\\u{ord(lone[0]):04x}", json.dumps(value, ensure_ascii=False))

@@ -1,0 +1,79 @@
+"""Finds the strings in JSON, and JSON in strings."""
+
+import re
+from typing import Any
+
+from untamper.proxy.formats import json_source
+from untamper.proxy.formats.reading import Editable, Reading
+from untamper.proxy.messages import Refusal
+from untamper.services.selector import Path
+from untamper.text.edits import Edit, apply_edits
+
+_ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}")
+_OPENERS = ("{", "[", '"')
+
+
+class JsonStrings:
+    """Raises ValueError unless `source` is JSON. `guessed` means that nothing but its looks says that it is."""
+
+    def __init__(
+        self, source: str, path: Path, reading: Reading, codec: str, *, guessed: bool = False, loose: bool = False
+    ) -> None:
+        self.values = json_source.parse(source)
+        self._source = source
+        self._reading = reading
+        self._codec = codec
+        self._guessed = guessed
+        self._loose = loose
+        self._strings: list[tuple[int, str, Editable]] = []
+        self._scalars_seen = 0
+        for value in self.values:
+            self._walk(value, path)
+
+    @property
+    def edits(self) -> list[Edit]:
+        return json_source.replace_scalars(self._source, self.replacements(), self._codec)
+
+    def replacements(self) -> dict[int, str | int]:
+        return {number: apply_edits(text, edits) for number, text, node in self._strings if (edits := node.edits)}
+
+    def _walk(self, value: Any, path: Path) -> None:
+        kind = type(value)
+        if kind is not tuple and kind is not list:
+            if kind is str:
+                node = read_string(value, path, self._reading, self._codec, self._loose)
+                self._strings.append((self._scalars_seen, value, node))
+            self._scalars_seen += 1
+        elif len(path) >= self._reading.max_depth:
+            raise Refusal("too-deep", f"the JSON is nested more than {self._reading.max_depth} deep")
+        elif kind is list:
+            for index, item in enumerate(value):
+                self._walk(item, (*path, index))
+        else:
+            for name, item in value:
+                if self._guessed:
+                    self._reading.pass_over_name(name)
+                self._scalars_seen += 1
+                self._walk(item, (*path, name))
+
+
+def read_string(
+    value: str, path: Path, reading: Reading, codec: str, loose: bool, often_json: bool = False
+) -> Editable:
+    """A string is text, unless it is JSON whose escapes hide its characters, or JSON where JSON is `often` sent."""
+    field = reading.add(path, value, loose)
+    opener = json_source.first_character(value)
+    if opener not in _OPENERS:
+        return field
+    escaped = _ESCAPE.search(value) is not None
+    if (escaped and value.isascii()) or (often_json and opener != '"'):
+        try:
+            inner = JsonStrings(value, (*path, "json"), reading, codec, guessed=True, loose=True)
+        except ValueError:
+            pass
+        else:
+            field.holds_json = True
+            return inner
+    # A lenient parser upstream may yet turn those escapes into characters that the cleaner has not seen.
+    reading.unread |= escaped
+    return field
