@@ -1,0 +1,111 @@
+"""Times the proxy beside a bare aiohttp relay, both before a detector that answers at once."""
+
+import asyncio
+import os
+import random
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import cycle, islice, takewhile
+
+import numpy as np
+import orjson
+import uvloop
+
+from untamper.attacks import Sample, load_attack
+from untamper.bench.corpus import human_news
+from untamper.bench.speed import SpeedRow, SpeedSettings
+from untamper.bench.speed.proxy_load import Server, http_post, running, send_all
+
+_REQUESTS = 40_000
+_DISTINCT_BODIES = 20_000
+_TEXT_CHARACTERS = 3_000
+_LARGEST_BODY = 4 << 20
+_ATTACK_RATE = 0.2
+_CONNECTIONS = 32
+_ROUNDS = 10
+_PEERS = "untamper.bench.speed.proxy_peers"
+_RELAY = "bare aiohttp relay"
+
+
+def measure(settings: SpeedSettings) -> list[SpeedRow]:
+    count = max(settings.limit or _REQUESTS, _ROUNDS)
+    rng = random.Random(settings.seed)
+    # With no keys of the user's, the proxy has none to send and asks for no token.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("UNTAMPER_")}
+    with ExitStack() as stack:
+        detector = stack.enter_context(running(_PEERS, "detector"))
+        relay = stack.enter_context(running(_PEERS, "relay", detector.url))
+        serve = ("serve", "--upstream", detector.url, "--port", "0")
+        proxy = stack.enter_context(running("untamper", *serve, environment=environment))
+        small = list(islice(_small_requests(rng), min(count, _DISTINCT_BODIES)))
+        rows = uvloop.run(_throughput(relay, proxy, small, count))
+        return [
+            *rows,
+            uvloop.run(_beside_large_requests(proxy, small, _large_request(rng), min(count, 20_000) / 2_000)),
+        ]
+
+
+def _small_requests(rng: random.Random) -> Iterator[bytes]:
+    """Distinct texts of 3 KB, with curly quotes as a word processor leaves them. Every tenth is attacked."""
+    sentences = [sentence + ". " for article in human_news() for sentence in article.rstrip(".").split(". ")]
+    sentences = [sentence.replace("'", "’").replace(' "', " “").replace('"', "”") for sentence in sentences]
+    attack = load_attack("homoglyph")
+    for number in cycle(range(10)):
+        text = "".join(rng.choices(sentences, k=60))[:_TEXT_CHARACTERS].rpartition(" ")[0]
+        yield http_post(orjson.dumps({"text": text if number else attack(Sample(text), _ATTACK_RATE, rng).text}))
+
+
+def _large_request(rng: random.Random) -> bytes:
+    attack = load_attack("homoglyph")
+    articles = (attack(Sample(article), _ATTACK_RATE, rng).text for article in cycle(human_news()))
+    kept, room = [], _LARGEST_BODY - len(b'{"text":""}')
+    while (room := room - len(orjson.dumps(article := next(articles)))) >= 0:
+        kept.append(article)
+    return http_post(orjson.dumps({"text": "\n".join(kept)}))
+
+
+async def _throughput(relay: Server, proxy: Server, requests: list[bytes], count: int) -> list[SpeedRow]:
+    """The two take turns, so that other work on the machine falls on both alike."""
+    servers = {_RELAY: relay, "untamper": proxy}
+    stream = cycle(requests)
+    seconds = dict.fromkeys(servers, 0.0)
+    alone: dict[str, list[float]] = {name: [] for name in servers}
+    memory = []
+    for _ in range(_ROUNDS):
+        batch = list(islice(stream, count // _ROUNDS))
+        singles = list(islice(stream, min(len(batch), 300)))
+        for name, server in servers.items():
+            started = time.perf_counter()
+            await send_all(server, batch, _CONNECTIONS)
+            seconds[name] += time.perf_counter() - started
+            alone[name] += await send_all(server, singles, 1)
+        memory.append(proxy.resident_megabytes())
+    base = _percentiles(alone[_RELAY])
+    added = {f"added {name}": value - base[name] for name, value in _percentiles(alone["untamper"]).items()}
+    if memory[0] and memory[-1]:
+        added |= {"MB after a tenth": memory[0], "MB at the end": memory[-1]}
+    sent = count // _ROUNDS * _ROUNDS
+    case = "3 KB, 1 in 10 attacked"
+    return [
+        SpeedRow(
+            "proxy", case, name, sent / seconds[name], "requests/s", _RELAY, seconds[_RELAY] / seconds[name], {**more}
+        )
+        for name, more in ((_RELAY, base), ("untamper", added))
+    ]
+
+
+async def _beside_large_requests(proxy: Server, small: list[bytes], large: bytes, seconds: float) -> SpeedRow:
+    """The latency of small requests while two clients send the largest allowed, one after another."""
+    started = time.perf_counter()
+    flood = asyncio.create_task(
+        send_all(proxy, takewhile(lambda _: time.perf_counter() < started + seconds, cycle([large])), 2)
+    )
+    latencies = await send_all(proxy, takewhile(lambda _: not flood.done(), cycle(small)), 4, pause=0.005)
+    speed = len(await flood) * len(large) / 1e6 / (time.perf_counter() - started)
+    details = {f"3 KB requests' {name}": value for name, value in _percentiles(latencies).items()}
+    return SpeedRow("proxy", "4 MiB, attacked", "untamper", speed, "MB/s", "", None, {**details})
+
+
+def _percentiles(latencies: list[float]) -> dict[str, float]:
+    return {f"p{rank} ms": float(np.percentile(latencies, rank)) * 1000 for rank in (50, 99)}
