@@ -1,0 +1,65 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from huggingface_hub.constants import HF_HOME
+from sklearn.metrics import roc_auc_score
+
+from untamper.bench.corpus import human_news
+
+
+def bench(folder, *arguments):
+    command = [sys.executable, "-c", "from untamper.cli import bench; bench()", "defenses", "--out", "out", *arguments]
+    environment = os.environ | {"XDG_CACHE_HOME": str(folder / "cache"), "HF_HOME": HF_HOME}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bench")
+    done = bench(folder, "--attack", "zero-width", "--defense", "unicode", "--detector", "log-rank", "--limit", "4")
+    assert done.returncode == 0, done.stderr
+    return folder / "out", done.stdout
+
+
+def test_the_attack_moves_scores_and_the_defense_restores_them(finished):
+    out, printed = finished
+    results = json.loads((out / "results.json").read_text())
+    undefended, defended = results["rows"]
+    assert (undefended["defense"], defended["defense"], defended["rate"]) == ("none", "unicode", 0.2)
+    assert undefended["auroc"] == defended["auroc_attacked"] != defended["auroc_clean"] == defended["auroc"]
+    assert (defended["won_back"], defended["words_restored"], defended["flagged"]) == (1, 1, 1)
+    assert defended["fpr_attacked_human"] == defended["fpr_clean"] is not None
+    assert results["settings"]["recipe"]["repeated_4grams"] < 0.2
+    assert "won back" in printed and f"{defended['auroc']:.3f}" in printed
+    assert (out / "defenses.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_log_holds_no_text_and_gives_the_tables_figure(finished):
+    out, _ = finished
+    log = (out / "samples.jsonl").read_text()
+    assert not any(article[:30] in log for article in human_news())
+    wanted = [("human", "none", "none"), ("machine", "zero-width", "none")]
+    samples = [s for s in map(json.loads, log.splitlines()) if (s["label"], s["attack"], s["defense"]) in wanted]
+    expected = roc_auc_score([s["label"] == "machine" for s in samples], [s["scores"]["log-rank"] for s in samples])
+    assert json.loads((out / "results.json").read_text())["rows"][0]["auroc"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--attack", "nope"], "unknown attack"),
+        (["--defense", "nope"], "unknown defense"),
+        (["--detector", "nope"], "unknown detector"),
+        (["--rate", "20"], "from 0 to 1"),
+        (["--data", "missing.jsonl"], "No such file"),
+        (["--data", "broken.jsonl"], "line 1: malformed JSON"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_work(tmp_path, arguments, message):
+    (tmp_path / "broken.jsonl").write_text('{"text": \n')
+    done = bench(tmp_path, *arguments)
+    assert done.returncode == 1
+    assert message in done.stderr and len(done.stderr.splitlines()) == 1

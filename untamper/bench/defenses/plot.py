@@ -1,0 +1,105 @@
+"""Draws AUROC behind each defense: as bars for one rate, and as curves for several."""
+
+from collections.abc import Callable, Iterable, Sequence
+from io import BytesIO
+from math import nan
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from untamper.bench.defenses.rows import Row
+from untamper.files.writing import write_whole
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+K = TypeVar("K")
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, after a grey for no defense.
+COLOURS = ["#8a8a8a", "#e69f00", "#cc79a7", "#0072b2", "#009e73", "#d55e00", "#56b4e9", "#f0e442", "#000000"]
+CLEAN_LINE: dict[str, Any] = {"color": "black", "linestyle": "--", "label": "clean: no attack, no defense"}
+
+
+def plot_defenses(rows: Sequence[Row], unit: str, path: Path) -> Path:
+    by_attack = group(rows, lambda row: row.attack)
+    defenses = group(rows, lambda row: row.defense)
+    colours = {defense: COLOURS[index % len(COLOURS)] for index, defense in enumerate(defenses)}
+    figure = new_figure(10, 0.4 + 3.4 * len(by_attack))
+    for part, (attack, of_attack) in zip(
+        figure.subfigures(len(by_attack), squeeze=False).flat, by_attack.items(), strict=True
+    ):
+        rates = list(group(of_attack, lambda row: row.rate))
+        if len(rates) == 1:
+            part.suptitle(describe(attack, rates[0], unit), parse_math=False)
+            _bars(part.subplots(), of_attack, colours)
+            continue
+        part.suptitle(attack, parse_math=False)
+        by_detector = group(of_attack, lambda row: row.detector)
+        panels = part.subplots(1, len(by_detector), sharey=True, squeeze=False).flat
+        for axes, of_detector in zip(panels, by_detector.values(), strict=True):
+            _curves(axes, of_detector, colours, unit)
+    return save(figure, path)
+
+
+def describe(attack: str, rate: float | None, unit: str) -> str:
+    return f"{attack}, as it arrived" if rate is None else f"{attack}, {100 * rate:g}% of {unit}"
+
+
+def group(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
+    groups: dict[K, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    from matplotlib.figure import Figure  # Slow to import, and `--help` has no use for it.
+
+    return Figure((width, height), dpi=130, layout="constrained")
+
+
+def save(figure: "Figure", path: Path) -> Path:
+    """Gives the panels one look and one legend, and writes the picture."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        axes.set(ylim=(0, 1.03), ylabel="AUROC", axisbelow=True)
+        axes.grid(axis="y", color="#e4e4e4")
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.label_outer()
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    place: Any = "outside lower center"
+    figure.legend(entries.values(), entries, loc=place, ncols=min(len(entries), 7), frameon=False)
+    picture = BytesIO()
+    figure.savefig(picture, format="png")
+    write_whole(path, picture.getvalue())
+    return path
+
+
+def or_nan(figure: float | None) -> float:
+    return nan if figure is None else figure
+
+
+def _bars(axes: "Axes", rows: Sequence[Row], colours: dict[str, str]) -> None:
+    by_detector = group(rows, lambda row: row.detector)
+    for place, of_detector in enumerate(by_detector.values()):
+        width = 0.84 / len(of_detector)
+        for index, row in enumerate(of_detector):
+            middle = place - 0.42 + (index + 0.5) * width
+            axes.bar(middle, or_nan(row.auroc), 0.92 * width, color=colours[row.defense], label=row.defense)
+            axes.vlines(middle, *row.intervals["auroc"] or (nan, nan), color="#303030", linewidth=1)
+            if row.auroc is not None:
+                colour = "white" if row.auroc > 0.2 else "black"
+                height = 0.02 if row.auroc > 0.2 else (row.intervals["auroc"] or (0, 0))[1] + 0.02
+                axes.text(middle, height, f"{row.auroc:.2f}", color=colour, ha="center", size=8, rotation=90)
+        axes.plot([place - 0.45, place + 0.45], [or_nan(of_detector[0].auroc_clean)] * 2, **CLEAN_LINE)
+    axes.set_xticks(range(len(by_detector)), list(by_detector), parse_math=False)
+
+
+def _curves(axes: "Axes", rows: Sequence[Row], colours: dict[str, str], unit: str) -> None:
+    for defense, curve in group(rows, lambda row: row.defense).items():
+        rates = [0, *(100 * or_nan(row.rate) for row in curve)]
+        aurocs = [or_nan(curve[0].auroc_unattacked), *(or_nan(row.auroc) for row in curve)]
+        axes.plot(rates, aurocs, marker="o", markersize=3, color=colours[defense], label=defense)
+    axes.axhline(or_nan(rows[0].auroc_clean), **CLEAN_LINE)
+    axes.set(title=rows[0].detector, xlabel=f"% of {unit} attacked")

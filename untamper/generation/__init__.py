@@ -1,0 +1,18 @@
+"""Samples from language models. Importing this loads no torch."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from untamper.errors import require_extra
+
+if TYPE_CHECKING:
+    from untamper.generation.generator import Generator
+
+__all__ = ["Generator"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'untamper.generation' has no attribute {name!r}")
+    require_extra("models", "generating text")
+    return resolve_name(f"untamper.generation.{name.lower()}:{name}")

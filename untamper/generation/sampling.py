@@ -1,0 +1,51 @@
+"""Nucleus sampling with a random stream for each text, so that a text does not depend on its batch or its device."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
+
+
+@torch.inference_mode()
+def sample(
+    model: Any,
+    rows: Sequence[list[int]],
+    streams: Sequence[Random],
+    temperature: float = 1.0,
+    top_p: float = 1.0,
+    **options: Any,
+) -> list[list[int]]:
+    """The token ids that `model.generate` gives for each row. `options` are those of a `GenerationConfig`."""
+    width = max(map(len, rows))
+    ids = torch.tensor([[0] * (width - len(row)) + row for row in rows], device=model.device)
+    seen = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in rows], device=model.device)
+    config = GenerationConfig(do_sample=False, num_beams=1, repetition_penalty=1.0, pad_token_id=0, **options)
+    sampler = LogitsProcessorList([SeededSampler(streams, temperature, top_p)])
+    return model.generate(ids, attention_mask=seen, generation_config=config, logits_processor=sampler).tolist()
+
+
+class SeededSampler(LogitsProcessor):
+    """Draws each row's next token and rules out the rest, which leaves greedy decoding no other choice."""
+
+    def __init__(self, streams: Sequence[Random], temperature: float = 1.0, top_p: float = 1.0) -> None:
+        self._streams = streams
+        self._temperature = temperature
+        self._top_p = top_p
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        weights = (scores.float() / self._temperature).softmax(-1).cpu().numpy()
+        drawn = [self._draw(row, stream) for row, stream in zip(weights, self._streams, strict=True)]
+        chosen = torch.tensor(drawn, device=scores.device)[:, None]
+        return torch.full_like(scores, -torch.inf).scatter_(1, chosen, 0.0)
+
+    def _draw(self, weights: np.ndarray, stream: Random) -> int:
+        if self._top_p < 1:
+            # Sorting the values alone, in numpy, is some twenty times faster than torch's sort with indices.
+            falling = np.sort(weights)[::-1]
+            last = min(int(np.searchsorted(falling.cumsum(dtype=np.float64), self._top_p)), len(falling) - 1)
+            weights = np.where(weights >= falling[last], weights, 0)
+        totals = weights.cumsum(dtype=np.float64)
+        return int(np.searchsorted(totals, stream.random() * totals[-1], side="right"))
