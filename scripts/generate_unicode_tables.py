@@ -133,7 +133,7 @@ class Readings:
             self.table[script].setdefault(character, {}).setdefault(reading, likeness)
 
     def add_pairs(self, pairs: str, likeness: str) -> None:
-        for left, right in pairs.split():
+        for left, right in map(tuple, pairs.split()):
             self.add(script_of(left), right, left, likeness)
             self.add(script_of(right), left, right, likeness)
 

@@ -10,8 +10,8 @@ from untamper.text.lookalikes import PRESENTATION_FORMS, STYLED_FORMS
 from untamper.text.scan import Text, runs
 
 _FOLD = str.maketrans(STYLED_FORMS)
-# Italic, script and double-struck letters, which formulas string together: 𝑑𝑥, 𝑚𝑐, ℝ𝑛.
-_FORMULA = re.compile("[\x00-\x7f\u2100-\u214f\U0001d434-\U0001d467]{1,3}")
+# Italic, script and double-struck letters, which formulas string together: 𝑑𝑥, ℝ𝑛, 500mℓ.
+_FORMULA = re.compile("[0-9]*[\x00-\x7f\u2100-\u214f\U0001d434-\U0001d467]{1,3}")
 _LIST_NUMBERS = re.compile("[①-⑨⓪]")
 _EVERYDAY_ZIPF = 5.0
 _ATTACK_WORDS = 3

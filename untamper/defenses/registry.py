@@ -23,7 +23,7 @@ DEFENSES: Registry[Callable[..., Defense]] = Registry(
 PRESETS: dict[str, tuple[str, ...]] = {
     "none": (),
     # `skeleton` goes before `nfkc`, which would settle a styled 𝟏 as a digit where it stands for an l.
-    "unicode": ("zero-width", "skeleton", "nfkc", "whitespace"),
+    "unicode": ("zero-width", "whitespace", "skeleton", "nfkc"),
 }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from untamper.defenses.base import NO_REPAIR, Repair, RuleDefense, evidence_from
 from untamper.text.edits import Edit
-from untamper.text.kinds import ACCENTED, ANCHOR, LETTER, MARK, ODD_SPACE, SCRIPT_IDS, WHITE_SPACE
+from untamper.text.kinds import ACCENTED, ANCHOR, LETTER, MARK, ODD_SPACE, RARE_SPACE, SCRIPT_IDS, WHITE_SPACE
 from untamper.text.scan import Text
 
 _NO_BREAK = "\u00a0\u202f"
@@ -15,8 +15,10 @@ _FEEDS = "\v\f"
 _SPACE = r"[ \u00a0\u1680\u2000-\u200a\u202f\u205f\u3000\v\f]"
 # A gap that is anything but one plain space, or a rare kind of line break.
 _ODD_GAP = re.compile(rf"{_SPACE}{{2,}}|[^\S \t\r\n\x1c-\x1f]")
+_NO_BREAK_IN_DOUBT = re.compile(r"\u00a0(?:(?<=\s.)|\s|(?<![\d!-@\u00ab].)[^\W\d])", re.DOTALL)
 _SHORT_WORD_END = re.compile(r"(?<!\w)\w{1,2}\Z")
 _CODE_AFTER = ("#", "//", "=", "|", "--", "->")
+_LONGEST_CODE_LINE = 100
 _ALIGNING_WIDTH = 4
 _ATTACK_GAPS = 3
 _ATTACK_SHARE = 0.01
@@ -25,11 +27,11 @@ _DOUBLING_SHARE = 0.05
 
 class Whitespace(RuleDefense):
     def repair(self, text: Text, language: str | None) -> Repair:
-        gaps = _odd_gaps(text)
-        if not gaps:
+        if not _needs_a_look(text):
             return NO_REPAIR
-        edits, excused = [], []
-        for start, end in gaps:
+        edits: list[Edit] = []
+        excused: list[Edit] = []
+        for start, end in _odd_gaps(text):
             replacement = _plain_gap(text.string, start, end)
             if replacement != text.string[start:end]:
                 (excused if _has_purpose(text, start, end) else edits).append(
@@ -46,17 +48,20 @@ class Whitespace(RuleDefense):
         return Repair(edits, evidence_from("odd-spaces", exotic) if attacked else ())
 
 
-def _odd_gaps(text: Text) -> list[tuple[int, int]]:
+def _needs_a_look(text: Text) -> bool:
+    """A quick sieve that passes plain spaces, and the no-break spaces that French and others set beside signs."""
+    if text.present & RARE_SPACE or _doubled_spaces(text).size:
+        return True
+    return bool(text.present & ODD_SPACE and _NO_BREAK_IN_DOUBT.search(text.string))
+
+
+def _doubled_spaces(text: Text) -> np.ndarray:
     spaces = text.codes == 32
-    doubled = spaces[1:] & spaces[:-1]
-    if text.present & ODD_SPACE:
-        positions = text.positions(ODD_SPACE).tolist()
-        if np.count_nonzero(doubled):
-            positions = sorted(positions + doubled.nonzero()[0].tolist())
-    elif np.count_nonzero(doubled):
-        positions = doubled.nonzero()[0].tolist()
-    else:
-        return []
+    return (spaces[1:] & spaces[:-1]).nonzero()[0]
+
+
+def _odd_gaps(text: Text) -> list[tuple[int, int]]:
+    positions = sorted(_doubled_spaces(text).tolist() + text.positions(ODD_SPACE).tolist())
     gaps = []
     string, end = text.string, 0
     for position in positions:
@@ -82,7 +87,9 @@ def _has_purpose(text: Text, start: int, end: int) -> bool:
     string = text.string
     gap = string[start:end]
     if not gap.strip(" "):
-        return len(gap) >= _ALIGNING_WIDTH or string.startswith(_CODE_AFTER, end)
+        line = string[max(0, start - _LONGEST_CODE_LINE) : start].rpartition("\n")[2]
+        in_code = len(line) < _LONGEST_CODE_LINE and line.startswith(("  ", "\t"))
+        return in_code or len(gap) >= _ALIGNING_WIDTH or string.startswith(_CODE_AFTER, end)
     if "\u3000" in gap and (text.scripts[max(start - 1, 0) : end + 1] == SCRIPT_IDS["EastAsian"]).any():
         return True
     if gap not in ("\u00a0", "\u202f", "\u2009", "\u200a", "\u2007"):

@@ -5,6 +5,8 @@ A list of edits is sorted and free of overlaps, and all its positions are code p
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import pairwise, repeat
+from operator import itemgetter
 from typing import NamedTuple
 
 
@@ -20,6 +22,12 @@ class Edit(NamedTuple):
     end: int
     replacement: str
     defense: str = ""
+
+
+def letter_edits(positions: Sequence[int], letters: str, defense: str) -> list[Edit]:
+    """An edit that puts each letter at its position, made several times faster than by calling `Edit`."""
+    fields = zip(positions, map((1).__add__, positions), letters, repeat(defense))
+    return list(map(tuple.__new__, repeat(Edit), fields))
 
 
 def apply_edits(text: str, edits: Sequence[Edit]) -> str:
@@ -40,6 +48,10 @@ def compose(first: Sequence[Edit], second: Sequence[Edit], between: str) -> list
     """
     if not first or not second:
         return [*first, *second]
+    if all(len(replacement) == end - start > 0 for start, end, replacement, _ in first):  # Then no position has moved.
+        merged = sorted([*first, *second], key=itemgetter(0, 1))
+        if all(left.end <= right.start for left, right in pairwise(merged)):
+            return merged
     # Both lists meet in `between`: the first by what it wrote there, the second by what it replaces.
     written = [(start, end, False, edit) for (start, end), edit in zip(_written_spans(first), first, strict=True)]
     replaced = [(edit.start, edit.end, True, edit) for edit in second]

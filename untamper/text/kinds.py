@@ -32,8 +32,8 @@ PRESENTATION = 1 << 20
 ODD_PUNCTUATION = 1 << 21  # Looks like ASCII punctuation, and is no part of ordinary typesetting.
 FOREIGN = 1 << 22  # Of a script other than Latin, Cyrillic and Greek.
 ANCHOR = 1 << 23  # A letter beyond Latin that looks like nothing in ASCII, and so shows that its script is in use.
-NOT_PLAIN_TWIN = 1 << 24  # A letter or look-alike that is neither Latin nor the twin of a Latin letter.
-SIGN_LIKE = 1 << 25  # Looks like ASCII punctuation, oddly or not.
+SIGN_LIKE = 1 << 24  # Looks like ASCII punctuation, oddly or not.
+RARE_SPACE = 1 << 25  # An odd space other than the no-break space.
 
 ALPHABETIC = LATIN | CYRILLIC | GREEK
 WORDLIKE = LETTER | MARK | DIGIT | LOOKALIKE
@@ -49,7 +49,7 @@ _PROPERTIES = {
     "loose_mark": LOOSE_MARK,
     "digit": DIGIT,
     "invisible": INVISIBLE,
-    "odd_space": ODD_SPACE,
+    "odd_space": ODD_SPACE | RARE_SPACE,
     "white_space": WHITE_SPACE,
     "emoji": EMOJI,
     "virama": VIRAMA,
@@ -80,6 +80,7 @@ def _kind_table() -> np.ndarray:
     for name, kind in _PROPERTIES.items():
         for codes in code_ranges(_CHARACTERS["properties"][name]):
             table[codes.start : codes.stop] |= kind
+    table[0xA0] ^= RARE_SPACE
     latin = lookalikes.READINGS[lookalikes.LATIN]
     accented = {character for character, options in latin.items() if lookalikes.ACCENT in options.values()}
     mark(accented, ACCENTED)
@@ -99,11 +100,7 @@ def _kind_table() -> np.ndarray:
         foreign &= scripts != SCRIPT_IDS[name]
     kinds[foreign] |= FOREIGN
     kinds[letters & (scripts != 0) & (kinds & (LATIN | LOOKALIKE | SIGN_LIKE) == 0)] |= ANCHOR
-    kinds[kinds & (LOOKALIKE | ANCHOR) != 0] |= NOT_PLAIN_TWIN
     table[used] = kinds
-    table[[ord(twin) for twin in lookalikes.TWINS & latin.keys() if next(iter(latin[twin])).isascii()]] &= ~np.uint32(
-        NOT_PLAIN_TWIN
-    )
     return table
 
 

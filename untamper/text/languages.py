@@ -13,6 +13,7 @@ from untamper.errors import UntamperError
 from untamper.text.kinds import KIND_TABLE, LOOSE_MARK
 from untamper.text.lexicon import COMMON_ZIPF, LANGUAGE_SCRIPTS, frequency_bands, lexicon
 from untamper.text.lookalikes import FIRST_READINGS, LATIN
+from untamper.text.scan import code_points
 from untamper.text.tables import load_table
 
 LANGUAGES = list(LANGUAGE_SCRIPTS)
@@ -20,6 +21,8 @@ _ALIASES = {"sr": "sh", "hr": "sh", "bs": "sh", "no": "nb", "tl": "fil"}
 # A word this common helps to name a language, with a weight of its Zipf frequency less the floor.
 _TELLING_ZIPF = 5.2
 _WEIGHT_FLOOR = 3.5
+# Without its accents a word says less: bare Vietnamese syllables spell many English words.
+_STRIPPED_WEIGHT = 0.6
 # CLDR lacks letters that these languages' writers use every day.
 _EXTRA_LETTERS = {"ro": "şţ", "sh": "ćčđšž", "de": "é", "da": "é", "es": "ü", "vi": "ð̣̀́̃̉"}
 _MAX_RARITY = 4.0
@@ -35,30 +38,35 @@ def lexicon_language(tag: str) -> str | None:
 
 
 @cache
-def _plain_table(script: str) -> dict[int, str | None]:
-    marks = dict.fromkeys((KIND_TABLE[:0x10000] & LOOSE_MARK).nonzero()[0].tolist())
+def _plain_table(script: str) -> np.ndarray:
+    """The code point that each is read as, or zero for a mark to drop. No higher plane has a look-alike."""
+    table = np.arange(0x20000, dtype=np.uint32)
+    table[KIND_TABLE[:0x20000] & LOOSE_MARK != 0] = 0
     first = FIRST_READINGS[script]
-    return {**marks, **{code: reading.translate(first) for code, reading in first.items()}}
+    table[list(first)] = [ord(reading.translate(first)) for reading in first.values()]
+    return table
 
 
 def plain(words: Sequence[str], script: str) -> list[str]:
     """Each word with its look-alikes read in `script`, case-folded, and without accents if that is Latin."""
-    return "\n".join(words).translate(_plain_table(script)).casefold().split("\n") if words else []
+    codes = _plain_table(script).take(code_points("\n".join(words)), mode="clip")
+    return codes.tobytes().decode("utf-32", "replace").replace("\0", "").casefold().split("\n") if words else []
 
 
 @cache
 def _telling_words(script: str) -> tuple[dict[str, int], np.ndarray]:
     """Rows of weights with a column for each language, and the row for each word. Row zero is for all other words."""
     rows: dict[str, int] = {}
-    cells = {}
+    cells: dict[tuple[int, int], float] = {}
     for column, language in enumerate(LANGUAGES):
         if LANGUAGE_SCRIPTS[language] != script:
             continue
         bands = takewhile(lambda band: band[0] >= _TELLING_ZIPF, frequency_bands(language))
         zipfs = {word: zipf for zipf, words in bands for word in words if word.isalpha()}
-        # Rarer words first, so that a commoner one with the same plain form overrides them.
-        for word, zipf in reversed(list(zip(plain(list(zipfs), script), zipfs.values(), strict=True))):
-            cells[rows.setdefault(word, len(rows) + 1), column] = zipf - _WEIGHT_FLOOR
+        for (word, zipf), stripped in zip(zipfs.items(), plain(list(zipfs), script), strict=True):
+            weight = zipf - _WEIGHT_FLOOR
+            cells[rows.setdefault(word, len(rows) + 1), column] = weight
+            cells.setdefault((rows.setdefault(stripped, len(rows) + 1), column), weight * _STRIPPED_WEIGHT)
     weights = np.zeros((len(rows) + 1, len(LANGUAGES)), np.float32)
     weights[tuple(np.array(list(cells)).T)] = list(cells.values())
     return rows, weights
@@ -71,14 +79,19 @@ def language_weights(plain_words: Sequence[str], script: str) -> np.ndarray:
 
 
 def guess_latin_language(words: Sequence[str]) -> str:
-    """The nearest language with a lexicon, which need not be the right one."""
-    return LANGUAGES[language_weights(plain(words, LATIN), LATIN).sum(axis=0).argmax()]
+    """The nearest language with a lexicon, going by the words as they are written. It may be wrong."""
+    return LANGUAGES[np.add.reduce(language_weights(words, LATIN)).argmax()]
 
 
 @cache
 def common_plain_words(language: str) -> frozenset[str]:
     words = [word for word, zipf in lexicon(language).items() if zipf >= COMMON_ZIPF]
     return frozenset(plain(words, LANGUAGE_SCRIPTS[language]))
+
+
+@cache
+def common_accented_words(language: str) -> frozenset[str]:
+    return frozenset(word for word, zipf in lexicon(language).items() if zipf >= COMMON_ZIPF and not word.isascii())
 
 
 @cache
@@ -96,7 +109,7 @@ def alphabets() -> list[frozenset[str]]:
 
 @cache
 def _letter_counts(language: str) -> np.ndarray:
-    letters = np.frombuffer("".join(lexicon(language)).encode("utf-32-le"), np.uint32)
+    letters = code_points("".join(lexicon(language)))
     return np.bincount(letters[letters < 0x2000], minlength=0x2000)
 
 

@@ -15,11 +15,12 @@ from untamper.errors import UntamperError
 from untamper.text.lookalikes import CYRILLIC, GREEK, LATIN
 
 # The languages with a lexicon whose scripts have look-alikes in each other. English is first, to win ties.
-LANGUAGE_SCRIPTS = {
-    **dict.fromkeys("en es fr de pt it nl ca cs da fi fil hu id is lt lv ms nb pl ro sh sk sl sv tr vi".split(), LATIN),
-    **dict.fromkeys("ru uk bg mk".split(), CYRILLIC),
-    "el": GREEK,
+_LANGUAGES = {
+    LATIN: "en es fr de pt it nl ca cs da fi fil hu id is lt lv ms nb pl ro sh sk sl sv tr vi",
+    CYRILLIC: "ru uk bg mk",
+    GREEK: "el",
 }
+LANGUAGE_SCRIPTS = {language: script for script, listed in _LANGUAGES.items() for language in listed.split()}
 # Every lexicon reaches down to this, a use in a million words. Only English goes further, which keeps memory small.
 COMMON_ZIPF = 3.0
 

@@ -13,6 +13,10 @@ _HOME_SHARE = 0.3
 _union = np.bitwise_or.reduce
 
 
+def code_points(string: str) -> np.ndarray:
+    return np.frombuffer(string.encode("utf-32", "surrogatepass"), np.uint32, -1, 4)  # Past the byte order mark.
+
+
 class Text:
     """Defenses share one of these, so a text that needs no repair is scanned once.
 
@@ -21,7 +25,7 @@ class Text:
 
     def __init__(self, string: str) -> None:
         self.string = string
-        self.codes = np.frombuffer(string.encode("utf-32", "surrogatepass"), np.uint32, -1, 4)  # Past the BOM.
+        self.codes = code_points(string)
         self.kinds = KIND_TABLE.take(self.codes, mode="wrap")  # No index can be out of range; checking costs time.
         self.present = int(_union(self.kinds))
 
@@ -31,6 +35,9 @@ class Text:
 
     def positions(self, kinds: int) -> np.ndarray:
         return self.has(kinds).nonzero()[0]
+
+    def characters_at(self, positions: np.ndarray) -> str:
+        return self.codes[positions].tobytes().decode("utf-32")
 
     def kinds_at(self, position: int) -> int:
         """Beyond its ends, a text is white space."""
@@ -83,3 +90,7 @@ def run_edges(mask: np.ndarray) -> np.ndarray:
 def runs(mask: np.ndarray) -> list[tuple[int, int]]:
     edges = run_edges(mask).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def pieces(string: str, starts: np.ndarray, ends: np.ndarray) -> list[str]:
+    return [string[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]

@@ -69,7 +69,7 @@ class Choices:
         return all(self.letters)
 
     @property
-    def has_twin_reading(self) -> bool:
+    def could_be_disguise(self) -> bool:
         return self.possible and (bool(self.known) or all(options[0].likeness == TWIN for options in self.letters))
 
     def _weigh_by_fit(self) -> None:

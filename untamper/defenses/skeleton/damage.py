@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
 
 from untamper.defenses.skeleton.candidates import Option
 from untamper.text.lookalikes import EXOTIC, RESEMBLANCE, TWIN
@@ -14,14 +13,16 @@ _VARIANTS = 8
 class Damage:
     """Estimates the chance of each swap. Kinds of likeness are kept apart: twins are no reason to strip accents."""
 
-    def __init__(self, swaps: Iterable[Option], restored_letters: str) -> None:
-        self._seen = Counter((swap.likeness, swap.written, swap.reading) for swap in swaps)
-        self._letters = Counter(restored_letters)
-        self._letter_count = len(restored_letters)
+    def __init__(self, swaps: Counter[tuple[str | None, str, str]], letters: str) -> None:
+        """`swaps` counts each likeness, written letter and reading that was found among `letters`."""
+        self._seen = swaps
+        self._letters = letters
         self._swaps: Counter[str | None] = Counter()
-        for (likeness, _, _), count in self._seen.items():
+        self._disguised: Counter[str] = Counter()
+        for (likeness, _, reading), count in swaps.items():
             self._swaps[likeness] += count
-        self._variety = Counter(likeness for likeness, _, _ in self._seen)
+            self._disguised[reading] += count
+        self._variety = Counter(likeness for likeness, _, _ in swaps)
         self._costs: dict[Option, float] = {}
 
     def cost(self, option: Option) -> float:
@@ -37,9 +38,11 @@ class Damage:
         likeness = option.likeness
         # Witten-Bell: the more different characters an attack has shown, the likelier is one more.
         novelty = self._variety[likeness] / (self._swaps[likeness] + 1)
-        seen = self._seen[likeness, option.written, option.reading] / (self._letters[option.reading] + 1)
+        seen: float = self._seen[likeness, option.written, option.reading]
+        if seen:
+            seen /= self._letters.count(option.reading) + self._disguised[option.reading] + 1
         # There are few twins, and who swaps some swaps any. Who draws on exotic characters draws on every kind.
         unseen = self._swaps[likeness] if likeness == TWIN else self._variety[likeness] / _VARIANTS
         unseen += self._variety[EXOTIC] / _VARIANTS * (likeness != EXOTIC)
         unseen += self._variety[TWIN] / _VARIANTS * (likeness == RESEMBLANCE)
-        return max((1 - novelty) * seen, unseen / self._letter_count)
+        return max((1 - novelty) * seen, unseen / len(self._letters))

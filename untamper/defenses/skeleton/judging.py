@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
+from string import digits
+from typing import NamedTuple
 
 from untamper.defenses.skeleton.candidates import Candidate, Choices, Option, composed, is_stacked
 from untamper.defenses.skeleton.damage import Damage
@@ -19,12 +21,20 @@ _FIRST_SIGHT_COST = 2.5
 # How much rarer a word is when quoted in another language, by how many of its two neighbours are foreign too.
 _QUOTED_COST = (2.5, 0.75, -1.0)
 _QUOTED_UNDER_ATTACK_COST = 1.0
+_HOPELESS_MARGIN = -1.0
 _NAME_ALLOWANCE = 0.9
 _FOREIGN_NEIGHBOUR_ALLOWANCE = 0.4
 _UNHEARD_OF_SPELLING_COST = 1.0
 _INTRUSION_COST = 2.0
 _QUOTED_SCRIPT_COST = 1.0
 _QUOTED_LANGUAGES = {LATIN: "en", CYRILLIC: "ru", GREEK: "el"}
+
+
+class Verdict(NamedTuple):
+    """The best repair, and by how much it beats the word as written."""
+
+    candidate: Candidate | None
+    margin: float
 
 
 class Suspect:
@@ -36,8 +46,10 @@ class Suspect:
         self._foreign_neighbours = foreign_neighbours
         self._script_in_use = script_in_use
         self._scripts = {
-            kinds.SCRIPT_TABLE.item(ord(c)) for c in word if kinds.kinds_of(c) & ~kinds.LOOSE_MARK & _SHAPED
+            kinds.SCRIPT_TABLE.item(ord(c)) for c in word if kinds.kinds_of(c) & (kinds.LETTER | kinds.LOOKALIKE)
         }
+        if setting.script == LATIN and any(digit in word for digit in digits):
+            self._scripts.add(kinds.SCRIPT_IDS[LATIN])
         self.is_mixed = len(self._scripts) > 1
         own = Choices(word, setting)
         self._choices = [(own, 0.0)] if own.possible else []
@@ -48,30 +60,30 @@ class Suspect:
                     self._choices += [(quoted, _QUOTED_COST[foreign_neighbours])] * quoted.possible
         self._unknown_zipf = _UNKNOWN_ZIPF[min(len(own.letters), len(_UNKNOWN_ZIPF) - 1)]
 
-    def at_first_sight(self) -> tuple[Candidate | None, float]:
-        """The best repair, and by how much it beats the word as written, in a text not known to be attacked."""
+    def at_first_sight(self) -> Verdict:
+        """The verdict in a text that is not known to be attacked."""
         candidate, score = self._best(_first_sight_option_cost, _first_sight_cost)
         if candidate is None:
-            return None, -math.inf
+            return Verdict(None, -math.inf)
         if self._is_blatant(candidate):
-            return candidate, math.inf
+            return Verdict(candidate, math.inf)
         margin = score - max(self._zipf_as_written, self._unknown_zipf + self._allowance(candidate))
-        if margin > -2:  # Other languages' lexicons are loaded only if they could matter.
+        if margin > _HOPELESS_MARGIN:  # Other languages' lexicons are loaded only if they could matter.
             margin = min(margin, score - self._quoted_zipf)
-        return candidate, margin
+        return Verdict(candidate, margin)
 
-    def under(self, damage: Damage) -> tuple[Candidate | None, float]:
-        """The same, given the damage to the rest of the text."""
+    def under(self, damage: Damage) -> Verdict:
+        """The verdict, given the damage to the rest of the text."""
         candidate, score = self._best(damage.cost, lambda options: sum(map(damage.cost, options)))
         if candidate is None:
-            return None, -math.inf
+            return Verdict(None, -math.inf)
         oddness = sum(option.rarity for option in candidate.options) + self._intrusion(candidate)
         if self._is_whole_foreign(candidate) and self._script_in_use:
             oddness = min(oddness, _QUOTED_SCRIPT_COST)
         margin = score - max(self._zipf_as_written, self._unknown_zipf - oddness)
-        if -2 < margin and score < 5.5 and not self.is_mixed:
+        if margin > _HOPELESS_MARGIN:
             margin = min(margin, score - self._quoted_zipf + _QUOTED_UNDER_ATTACK_COST * (not self._foreign_neighbours))
-        return candidate, margin
+        return Verdict(candidate, margin)
 
     @property
     def is_known(self) -> bool:
@@ -159,9 +171,6 @@ class Suspect:
             languages = [name for name in LANGUAGES if LANGUAGE_SCRIPTS[name] == LATIN and alphabet(name) >= accents]
         zipf = max((lexicon(language).get(self._folded, -math.inf) for language in languages), default=-math.inf)
         return zipf - _QUOTED_COST[self._foreign_neighbours]
-
-
-_SHAPED = kinds.LETTER | kinds.LOOKALIKE
 
 
 def _kept_rarity(option: Option) -> float:

@@ -1,11 +1,12 @@
 """Finds the script and language that each word stands in, sentence by sentence."""
 
 from collections import Counter
-from itertools import compress
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 
+from untamper.defenses.skeleton.tokens import Words
 from untamper.text import kinds
 from untamper.text.languages import (
     LANGUAGES,
@@ -14,14 +15,15 @@ from untamper.text.languages import (
     common_plain_words,
     language_weights,
     lexicon_language,
-    plain,
 )
 from untamper.text.lexicon import LANGUAGE_SCRIPTS
 from untamper.text.lookalikes import LATIN
 from untamper.text.scan import Text
 
-_SENTENCE_ENDS = np.array([ord(sign) for sign in '.!?\n:;"“”«»()'], np.uint32)
+_ENDS_SENTENCE = np.isin(np.arange(0x2020), [ord(sign) for sign in '.!?\n:;"“”«»()'])
 _LONGEST_SENTENCE = 60
+_SAMPLE_WORDS = 150
+_WORDS_TO_OVERRULE = 3
 # A sentence leaves the text's main language only if its words speak for another by this much: about three short words.
 _SWITCH_COST = 7.0
 # Shares of a passage's words that a lexicon must know: to be of use; to rule out other languages; and to rule out
@@ -41,47 +43,45 @@ class Setting(NamedTuple):
     certain: bool
 
 
-def find_settings(text: Text, words: list[str], starts: np.ndarray, tag: str | None) -> list[Setting]:
+def find_settings(words: Words, tag: str | None) -> list[Setting]:
     """A setting for each word. With a language tag, that is the main language, and sentences may still quote others."""
-    scripts = [LATIN] + [name for name, kind in kinds.SCRIPT_KINDS.items() if name != LATIN and text.present & kind]
-    plain_words = {script: plain(words, script) for script in scripts}
-    firsts = _sentence_firsts(text, starts)
-    sentence_of_word = np.searchsorted(firsts, np.arange(len(words)), "right") - 1
+    firsts = _sentence_firsts(words)
+    lengths = np.diff(firsts, append=len(words))
     stated = lexicon_language(tag) if tag else None
-    languages = _sentence_languages(plain_words, firsts, stated)
-    written_scripts = _sentence_scripts(text, starts[firsts])
+    languages = _sentence_languages(words, firsts, stated)
+    written_scripts = _sentence_scripts(words.text, words.starts[firsts])
 
     settings = [Setting(script, None, False) for script in written_scripts]
-    for index in np.unique(languages).tolist():
+    for index in set(languages.tolist()):
         language, script = LANGUAGES[index], LANGUAGE_SCRIPTS[LANGUAGES[index]]
-        members = (languages[sentence_of_word] == index).nonzero()[0].tolist()
-        passage = _Passage([words[i] for i in members], [plain_words.get(script, words)[i] for i in members], language)
-        certain = language == stated or (passage.is_certain() and (stated is not None or tag is None))
+        passage = _Passage(words, (languages == index).repeat(lengths).nonzero()[0].tolist(), language)
+        # A stated language with no lexicon may be a close relative of the one found.
+        setting = Setting(script, language, language == stated or (bool(stated) == bool(tag) and passage.is_certain()))
         for sentence in (languages == index).nonzero()[0].tolist():
-            # Only a lexicon that knows nearly every word can overrule the script that the letters themselves show.
-            needed = _USABLE_COVERAGE if script == written_scripts[sentence] else _SURE_AMONG_RELATIVES
-            if passage.coverage >= needed or (language == stated and script == written_scripts[sentence]):
-                settings[sentence] = Setting(script, language, certain)
-    return [settings[sentence] for sentence in sentence_of_word.tolist()]
+            if script == written_scripts[sentence]:
+                fits = language == stated or passage.coverage >= _USABLE_COVERAGE
+            else:  # It takes a lot to overrule the script that the letters themselves show.
+                fits = passage.coverage >= _SURE_AMONG_RELATIVES and passage.size >= _WORDS_TO_OVERRULE
+            if fits:
+                settings[sentence] = setting
+    return list(chain.from_iterable(map(repeat, settings, lengths.tolist())))
 
 
-def _sentence_firsts(text: Text, starts: np.ndarray) -> np.ndarray:
-    """The index of the first word of each sentence, clause or quotation."""
-    after_signs = starts.searchsorted(np.isin(text.codes, _SENTENCE_ENDS, kind="table").nonzero()[0])
-    firsts = np.unique(np.append(after_signs[after_signs < len(starts)], 0))
-    lengths = np.diff(firsts, append=len(starts))
-    overlong = lengths > _LONGEST_SENTENCE
-    cuts = [
-        np.arange(first, first + length, _LONGEST_SENTENCE // 2)
-        for first, length in zip(firsts[overlong], lengths[overlong], strict=True)
-    ]
-    return np.unique(np.concatenate([firsts, *cuts])) if cuts else firsts
+def _sentence_firsts(words: Words) -> np.ndarray:
+    """The index of the first word of each sentence, clause or quotation. Endless ones are cut up."""
+    is_first = np.zeros(len(words) + 1, bool)
+    is_first[words.starts.searchsorted(_ENDS_SENTENCE.take(words.text.codes, mode="clip").nonzero()[0])] = True
+    is_first[0] = True
+    indices = np.arange(len(words))
+    place_in_sentence = indices - np.maximum.accumulate(indices * is_first[:-1])
+    return (place_in_sentence % _LONGEST_SENTENCE == 0).nonzero()[0]
 
 
-def _sentence_languages(plain_words: dict[str, list[str]], firsts: np.ndarray, stated: str | None) -> np.ndarray:
+def _sentence_languages(words: Words, firsts: np.ndarray, stated: str | None) -> np.ndarray:
     scores = np.zeros((len(firsts), len(LANGUAGES)), np.float32)
-    for script, words in plain_words.items():
-        scores += np.add.reduceat(language_weights(words, script), firsts)
+    for script, kind in kinds.SCRIPT_KINDS.items():
+        if script == LATIN or words.text.present & kind:
+            scores += np.add.reduceat(language_weights(words.plain(script), script), firsts)
     scores[:, LANGUAGES.index(stated) if stated else scores.sum(axis=0).argmax()] += _SWITCH_COST
     return scores.argmax(axis=1)
 
@@ -93,7 +93,10 @@ def _sentence_scripts(text: Text, sentence_starts: np.ndarray) -> list[str]:
     firm = [text.kinds & (kind | kinds.TWIN) == kind for kind in kinds.SCRIPT_KINDS.values()]
     firm[0] |= text.has(kinds.STYLED)
     counts = np.array([np.add.reduceat(letters, sentence_starts, dtype=np.int64) for letters in firm])
-    counts[counts.sum(axis=1).argmax()] += 3
+    totals = [
+        (counts[row].sum(), np.count_nonzero(text.has(kind))) for row, kind in enumerate(kinds.SCRIPT_KINDS.values())
+    ]
+    counts[totals.index(max(totals))] += 3
     names = list(kinds.SCRIPT_KINDS)
     return [names[index] for index in counts.argmax(axis=0).tolist()]
 
@@ -101,18 +104,18 @@ def _sentence_scripts(text: Text, sentence_starts: np.ndarray) -> list[str]:
 class _Passage:
     """All the words taken to be in one language. Names say little about that, so they are left out where possible."""
 
-    def __init__(self, words: list[str], plain_words: list[str], language: str) -> None:
-        telling = [word.isalpha() for word in plain_words]
-        lowercase = [alphabetic and not word[0].isupper() for word, alphabetic in zip(words, telling, strict=True)]
-        if 3 * sum(lowercase) > len(words):
-            telling = lowercase
-        self._language = language
-        self._words = list(compress(words, telling))
-        counted = list(compress(plain_words, telling))
+    def __init__(self, words: Words, members: list[int], language: str) -> None:
+        strings, plain_words = words.strings, words.plain(LANGUAGE_SCRIPTS[language])
+        sample = [index for index in members[:: 1 + len(members) // _SAMPLE_WORDS] if plain_words[index].isalpha()]
+        lowercase = [index for index in sample if not strings[index][0].isupper()]
+        counted = [plain_words[index] for index in (lowercase if 3 * len(lowercase) > len(sample) else sample)]
         # Every lexicon knows most strings of two or three letters, so those count for less.
-        weights = np.fromiter(map(len, counted), float).clip(1, 4) ** 2
+        weights = np.minimum(np.fromiter(map(len, counted), float), 4) ** 2
         known = np.fromiter(map(common_plain_words(language).__contains__, counted), bool)
         self.coverage = weights[known].sum() / max(weights.sum(), 1)
+        self.size = len(members)
+        self._words = map(strings.__getitem__, members)
+        self._language = language
 
     def is_certain(self) -> bool:
         if self.coverage < _SURE_COVERAGE:
@@ -123,7 +126,7 @@ class _Passage:
         )
 
     def _may_be_relative(self) -> bool:
-        letters = Counter("".join(self._words))
+        letters = Counter("".join(word for word in self._words if not word[1:].islower() or word[0].islower()))
         accents = {c: count for c, count in letters.items() if kinds.kinds_of(c) & (kinds.ACCENTED | kinds.LOOSE_MARK)}
         foreign = {c: count for c, count in accents.items() if c not in alphabet(self._language)}
         if len(foreign) < 5:

@@ -16,7 +16,8 @@ _FOREIGN_SHARE = 0.3
 
 
 def repair_punctuation(text: Text, letter_edits: Sequence[Edit]) -> Repair:
-    if not text.present & (kinds.SIGN_LIKE if letter_edits else kinds.ODD_PUNCTUATION):
+    exotic_attack = letter_edits and text.present & (kinds.STYLED | kinds.FOREIGN)
+    if not text.present & (kinds.SIGN_LIKE if exotic_attack else kinds.ODD_PUNCTUATION):
         return NO_REPAIR
     foreign = text.has(kinds.FOREIGN) & text.at_home
     if np.count_nonzero(foreign) > _FOREIGN_SHARE * np.count_nonzero(text.has(kinds.LETTER)):

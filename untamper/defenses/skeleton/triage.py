@@ -4,15 +4,16 @@ from itertools import filterfalse
 
 import numpy as np
 
+from untamper.defenses.skeleton.flagging import ENOUGH_WORDS, own_accents_quorum
 from untamper.text import kinds
-from untamper.text.languages import alphabet, guess_latin_language, lexicon_language, plain
-from untamper.text.lexicon import COMMON_ZIPF, LANGUAGE_SCRIPTS, lexicon
-from untamper.text.lookalikes import LATIN
-from untamper.text.scan import Text, run_edges
+from untamper.text.languages import alphabet, common_accented_words, guess_latin_language, lexicon_language
+from untamper.text.lexicon import LANGUAGE_SCRIPTS, lexicon
+from untamper.text.lookalikes import FIRST_READINGS, LATIN
+from untamper.text.scan import Text, pieces, run_edges
 
 _SAMPLE_WORDS = 32
-# Stripping a language's own accents is never sure unless it gives a word at least this common.
-_TEMPTING_ZIPF = 4.5
+# Stripping accents is not worth a thought, at first sight, unless it gives a word at least this common.
+_TEMPTING_ZIPF = 3.5
 
 
 def has_suspect_words(text: Text, language: str | None) -> bool:
@@ -40,23 +41,42 @@ def _has_loose_marks(text: Text) -> bool:
 
 
 def _has_odd_accents(text: Text, tag: str | None) -> bool:
-    """Whether any accented word is neither a common word of the language nor a harmless rare one."""
+    """Whether the accented words that are not common in the language could add up to a sure repair."""
     if not text.present & kinds.ACCENTED:
         return False
-    string = text.string
     edges = run_edges(text.has(kinds.LATIN))
-    after = edges.searchsorted(text.positions(kinds.ACCENTED), "right")
-    accented = {
-        string[start:end].casefold()
-        for start, end in zip(edges[after - 1].tolist(), edges[after].tolist(), strict=True)
-    }
+    positions = text.positions(kinds.ACCENTED)
+    # The language's own accents count only in numbers, so a sample of them will do.
+    stride = max(1, len(positions) // _SAMPLE_WORDS)
+    sample = _words_at(text, edges, positions[::stride])
     language = lexicon_language(tag) if tag else None
     if language is None or LANGUAGE_SCRIPTS[language] != LATIN:
-        sample = edges.reshape(-1, 2)[:: 1 + len(edges) // (2 * _SAMPLE_WORDS)].tolist()
-        language = guess_latin_language([string[start:end] for start, end in sample])
-    zipfs, letters = lexicon(language), alphabet(language)
-    rare = [word for word in accented if zipfs.get(word, 0) < COMMON_ZIPF]
-    if not letters.issuperset(filterfalse(str.isascii, "".join(rare))):
+        language = guess_latin_language(sample if len(sample) >= _SAMPLE_WORDS else _some_words(text, edges))
+    if _count_tempting(_uncommon(sample, language), language) * stride >= own_accents_quorum(len(edges) // 2):
         return True
-    english = lexicon("en")
-    return any(max(zipfs.get(word, 0), english.get(word, 0)) >= _TEMPTING_ZIPF for word in plain(rare, LATIN))
+    letters, own = text.characters_at(positions), alphabet(language)
+    if own.issuperset(letters):
+        return False
+    foreign = _uncommon(_words_at(text, edges, positions[[letter not in own for letter in letters]]), language)
+    return len(foreign) >= ENOUGH_WORDS or _count_tempting(foreign, language) > 0
+
+
+def _words_at(text: Text, edges: np.ndarray, positions: np.ndarray) -> list[str]:
+    ends = edges.searchsorted(positions, "right")
+    return pieces(text.string, edges[ends - 1], edges[ends])
+
+
+def _some_words(text: Text, edges: np.ndarray) -> list[str]:
+    step = 2 + 2 * (len(edges) // (2 * _SAMPLE_WORDS))
+    return pieces(text.string, edges[::step], edges[1::step])
+
+
+def _uncommon(words: list[str], language: str) -> set[str]:
+    common = common_accented_words(language)
+    return set(map(str.casefold, filterfalse(common.__contains__, words))) - common
+
+
+def _count_tempting(words: set[str], language: str) -> int:
+    zipfs, english = lexicon(language), lexicon("en")
+    stripped = [word.translate(FIRST_READINGS[LATIN]) for word in words]
+    return sum([zipfs.get(word, 0) >= _TEMPTING_ZIPF or english.get(word, 0) >= _TEMPTING_ZIPF for word in stripped])

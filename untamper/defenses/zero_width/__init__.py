@@ -41,7 +41,7 @@ class ZeroWidth(RuleDefense):
 def _sort_by_use(text: Text) -> tuple[list[tuple[int, int]], ...]:
     """Runs of invisible characters that are useless, tolerated and customary. Those that are needed are left out."""
     found = runs(text.has(INVISIBLE))
-    useless, tolerated, customary = [], [], []
+    useless, tolerated, customary = (list[tuple[int, int]]() for _ in range(3))
     for (start, end), in_question in zip(found, may_have_use(text, np.array(found)), strict=True):
         while in_question and start < end:
             use, length = find_use(text, start, end)

@@ -30,7 +30,7 @@ _SHORTEST_MESSAGE = 2
 
 def telling_runs(text: Text, useless: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
     """Those of the useless runs that show tampering. One inside a word does; others must be many to count."""
-    planted, stray, debris, soft_hyphens = [], [], [], []
+    planted, stray, debris, soft_hyphens = (list[tuple[int, int]]() for _ in range(4))
     for span in useless:
         start, end = span
         run = text.string[start:end]
