@@ -1,9 +1,8 @@
 """Requests, replies and refusals, apart from any server."""
 
 import json
-from collections.abc import AsyncGenerator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import orjson
 from multidict import CIMultiDict
@@ -56,6 +55,12 @@ class Request:
     body: bytes
 
 
+class Stream(Protocol):
+    async def more(self) -> bytes: ...
+
+    def close(self) -> None: ...
+
+
 @dataclass(slots=True)
 class Reply:
     """Where a body is too long to hold or has no end, `body` is its start and `rest` gives the remainder."""
@@ -63,7 +68,7 @@ class Reply:
     status: int
     headers: CIMultiDict[str]
     body: bytes = b""
-    rest: AsyncGenerator[bytes, None] | None = None
+    rest: Stream | None = None
 
 
 class Refusal(UntamperError):

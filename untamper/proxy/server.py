@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from contextlib import aclosing
 from typing import TYPE_CHECKING
 
-from aiohttp import ClientError, HttpVersion11, web
+from aiohttp import HttpVersion11, web
 from aiohttp.http import HttpProcessingError
 from multidict import CIMultiDict
 
@@ -13,7 +12,7 @@ from untamper.proxy.endpoints import OPEN_PATHS, Endpoints, is_own
 from untamper.proxy.gateway import Gateway, Passage
 from untamper.proxy.guard import Guard
 from untamper.proxy.log import Log
-from untamper.proxy.messages import Refusal, Reply, Request, busy, drop_hop_by_hop, too_large, too_slow
+from untamper.proxy.messages import Refusal, Reply, Request, Stream, busy, drop_hop_by_hop, too_large, too_slow
 from untamper.proxy.metrics import Metrics
 from untamper.proxy.settings import Settings
 from untamper.proxy.upstream import Upstream
@@ -67,7 +66,13 @@ class Proxy:
             reply, passage = await self._answer(incoming, request)
             if not is_own(path):
                 self._record(request, reply, passage, time.perf_counter() - started)
-            return await self._respond(incoming, reply)
+            if reply.rest:
+                response = await self._stream(incoming, reply, reply.rest)
+            else:
+                response = web.Response(status=reply.status, headers=reply.headers, body=reply.body or None)
+            if self.draining:
+                response.force_close()
+            return response
         finally:
             self._count_in_flight(-1)
 
@@ -124,24 +129,18 @@ class Proxy:
             raise too_large(limit)
         return b"".join(chunks)
 
-    async def _respond(self, incoming: web.BaseRequest, reply: Reply) -> web.StreamResponse:
-        response: web.StreamResponse
-        if reply.rest is None:
-            response = web.Response(status=reply.status, headers=reply.headers, body=reply.body or None)
-        else:
-            response = web.StreamResponse(status=reply.status, headers=reply.headers)
-        if self.draining:
-            response.force_close()
-        if reply.rest is not None:
-            try:
-                async with aclosing(reply.rest) as rest:
-                    await response.prepare(incoming)
-                    await response.write(reply.body)
-                    async for chunk in rest:
-                        await response.write(chunk)
-            except (ClientError, OSError):
-                # The status has gone out, so only a broken connection can say that the reply is not whole.
-                incoming.protocol.force_close()
+    async def _stream(self, incoming: web.BaseRequest, reply: Reply, rest: Stream) -> web.StreamResponse:
+        response = web.StreamResponse(status=reply.status, headers=reply.headers)
+        try:
+            await response.prepare(incoming)
+            await response.write(reply.body)
+            while chunk := await rest.more():
+                await response.write(chunk)
+        except (Refusal, OSError):
+            # The status has gone out, so only a broken connection can say that the reply is not whole.
+            incoming.protocol.force_close()
+        finally:
+            rest.close()
         return response
 
     async def _ready(self) -> bool:

@@ -4,23 +4,17 @@ import asyncio
 import re
 import ssl
 import time
-from collections.abc import AsyncGenerator
 from urllib.parse import unquote
 
-import aiohttp
-from multidict import CIMultiDict
-from yarl import URL
-
 from untamper.errors import UntamperError
+from untamper.proxy.connection import Connection
 from untamper.proxy.guard import upstream_credentials
 from untamper.proxy.messages import Refusal, Reply, Request, drop_hop_by_hop
 from untamper.proxy.settings import Settings
 from untamper.services.addresses import base_url
 
-# Shorter than servers' own (gunicorn's is 2 s): a POST that meets a closing connection cannot be sent again.
-_IDLE_CONNECTION_SECONDS = 1.5
 _PROBE_SECONDS = 2
-_AUTOMATIC_HEADERS = ("Accept", "Accept-Encoding", "Content-Type", "User-Agent")
+_METHODS_WITH_A_BODY = ("POST", "PUT", "PATCH")
 _DOT_SEGMENT = re.compile(r"[/\\]\.\.(?:[/\\;]|\Z)")
 
 
@@ -33,22 +27,16 @@ class Upstream:
         self._tls = _tls_context(settings) if self._url.scheme == "https" else None
         self.holds_credentials = bool(self._credentials or settings.client_cert_file)
         self._probe = (-float(_PROBE_SECONDS), False)
+        self._idle: dict[Connection, None] = {}
+        self._places = asyncio.Semaphore(settings.upstream_connections)
+        self._own_headers = {"Host": self._url.host_port_subcomponent or "", **self._credentials}
 
     async def start(self) -> None:
-        connector = aiohttp.TCPConnector(
-            limit=self._settings.upstream_connections, keepalive_timeout=_IDLE_CONNECTION_SECONDS, ssl=self._tls or True
-        )
-        self._session = aiohttp.ClientSession(
-            connector=connector,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            skip_auto_headers=_AUTOMATIC_HEADERS,
-            timeout=aiohttp.ClientTimeout(total=None),
-            max_field_size=1 << 16,
-        )
+        """Connections are opened when they are needed."""
 
     async def close(self) -> None:
-        await self._session.close()
+        for connection in list(self._idle):
+            connection.close()
 
     def path_for(self, path: str) -> str:
         if not self._prefix:
@@ -61,65 +49,61 @@ class Upstream:
         """Whether the upstream takes connections. Nothing is sent, so nothing is charged."""
         if time.monotonic() - self._probe[0] > 1:
             try:
-                async with asyncio.timeout(_PROBE_SECONDS):
-                    _, writer = await asyncio.open_connection(self._url.raw_host, self._url.port, ssl=self._tls)
-                writer.close()
+                (await self._connect(asyncio.get_running_loop().time() + _PROBE_SECONDS)).close()
                 self._probe = (time.monotonic(), True)
-            except OSError:
+            except Refusal:
                 self._probe = (time.monotonic(), False)
         return self._probe[1]
 
     async def send(self, request: Request, path: str) -> Reply:
-        headers = request.headers
-        headers.popall("Host", None)
-        headers.add("Via", "1.1 untamper")
-        headers.update(self._credentials)
-        url = URL.build(
-            scheme=self._url.scheme,
-            authority=self._url.raw_authority,
-            path=path,
-            query_string=request.query,
-            encoded=True,
-        )
-        seconds = self._settings.upstream_timeout
+        give_up_at = asyncio.get_running_loop().time() + self._settings.upstream_timeout
+        message = self._message(request, path)
+        if self._places.locked():
+            await self._wait_for_a_place(give_up_at)
+        else:
+            await self._places.acquire()
         try:
-            async with asyncio.timeout(seconds):
-                response = await self._session.request(
-                    request.method, url, headers=headers, data=request.body or None, allow_redirects=False
-                )
-                return await self._read(response)
-        except TimeoutError:
-            raise Refusal("upstream-timeout", f"the upstream did not answer within {seconds:g} s") from None
-        except aiohttp.ClientError as error:
-            raise Refusal("upstream-failed", _cause(error)) from None
-
-    async def _read(self, response: aiohttp.ClientResponse) -> Reply:
-        """Holds the whole reply where it can, so that one that breaks off becomes a 502."""
-        reply = Reply(response.status, CIMultiDict(response.headers))
+            connection = self._idle.popitem()[0] if self._idle else await self._connect(give_up_at)
+            reply = await connection.exchange(message, request.method == "HEAD", give_up_at)
+        finally:
+            self._places.release()
         drop_hop_by_hop(reply.headers)
         if "Location" in reply.headers:
             reply.headers["Location"] = self._through_the_proxy(reply.headers["Location"])
-        endless = reply.headers.get("Content-Type", "").startswith("text/event-stream")
-        chunks = []
-        room = 0 if endless else self._settings.max_reply
-        try:
-            while room > 0 and not response.content.at_eof():
-                chunks.append(await response.content.readany())
-                room -= len(chunks[-1])
-        except BaseException:
-            response.close()
-            raise
-        reply.body = b"".join(chunks)
-        if response.content.at_eof():
-            response.release()
-        else:
-            reply.rest = self._rest(response)
         return reply
 
-    async def _rest(self, response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, None]:
-        async with response:
-            while not response.content.at_eof():
-                yield await asyncio.wait_for(response.content.readany(), self._settings.upstream_timeout)
+    def _message(self, request: Request, path: str) -> bytes:
+        """The server's parser has already refused line breaks in the target and the headers."""
+        headers = request.headers
+        headers.update(self._own_headers)
+        headers.add("Via", "1.1 untamper")
+        if request.body or request.method in _METHODS_WITH_A_BODY:
+            headers["Content-Length"] = str(len(request.body))
+        target = f"{path}?{request.query}" if request.query else path
+        head = "\r\n".join([f"{request.method} {target} HTTP/1.1", *map(": ".join, headers.items()), "\r\n"])
+        return head.encode(errors="surrogateescape") + request.body
+
+    async def _wait_for_a_place(self, give_up_at: float) -> None:
+        try:
+            async with asyncio.timeout_at(give_up_at):
+                await self._places.acquire()
+        except TimeoutError:
+            raise Refusal("upstream-timeout", "no connection to the upstream came free in time") from None
+
+    async def _connect(self, give_up_at: float) -> Connection:
+        connection = Connection(self._idle, self._settings.max_reply, self._settings.upstream_timeout)
+        try:
+            async with asyncio.timeout_at(give_up_at):
+                await asyncio.get_running_loop().create_connection(
+                    lambda: connection, self._url.raw_host or "", self._url.port or 0, ssl=self._tls
+                )
+        except TimeoutError:
+            raise Refusal("upstream-timeout", "connecting to the upstream took too long") from None
+        except ssl.SSLError:
+            raise Refusal("upstream-failed", "TLS with the upstream failed: check its certificate") from None
+        except OSError:
+            raise Refusal("upstream-failed", "cannot connect to the upstream") from None
+        return connection
 
     def _through_the_proxy(self, location: str) -> str:
         """A client that followed a redirect to the upstream itself would send its text there uncleaned."""
@@ -137,12 +121,3 @@ def _tls_context(settings: Settings) -> ssl.SSLContext:
     except OSError as error:
         raise UntamperError(f"cannot load ca_file or client_cert_file: {error.strerror}") from None
     return context
-
-
-def _cause(error: aiohttp.ClientError) -> str:
-    """Not the error's own message, which can hold the URL and so the text."""
-    if isinstance(error, aiohttp.ClientSSLError):
-        return "TLS with the upstream failed: check its certificate, and ca_file"
-    if isinstance(error, aiohttp.ClientConnectorError):
-        return "cannot connect to the upstream"
-    return f"the upstream broke off or sent a malformed reply ({type(error).__name__})"
