@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 _EXTRA_MODULES = {
     "models": ("torch", "transformers"),
-    "bench": ("torch", "transformers", "sklearn", "matplotlib", "gensim"),
+    "bench": ("torch", "transformers", "sklearn", "matplotlib", "gensim", "django"),
     "languagetool": ("language_tool_python",),
 }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from untamper.registry import Registry
 
@@ -24,6 +25,7 @@ class SpeedRow:
 class SpeedSettings:
     limit: int | None = None
     seed: int = 0
+    data: Path | None = None
 
 
 PARTS: Registry[Callable[[SpeedSettings], list[SpeedRow]]] = Registry(

@@ -1,0 +1,93 @@
+"""Counts the words that a defense leaves different from the honest original, with or without an attack in between."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from random import Random
+
+import unicodedata2
+
+from untamper.attacks import Sample, load_attack
+from untamper.bench.harm_corpus import HonestText, load_honest_texts
+from untamper.bench.progress import Progress, in_batches
+from untamper.defenses import clean_many, load_defenses
+from untamper.errors import UntamperError
+
+# Marks that no word needs. Joiners and variation selectors are not among them, so losing one counts as harm.
+_STRAY_MARKS = re.compile("[\x80-\x9f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_BATCH = 32
+_FLAGGABLE_WORDS = 3
+
+
+@dataclass(frozen=True)
+class HarmSettings:
+    defenses: Sequence[str]
+    data: list[Path] = field(default_factory=list)
+    languages: Sequence[str] = ()
+    attack: str | None = None
+    rate: float = 0.2
+    limit: int | None = None
+    seed: int = 0
+
+
+@dataclass
+class HarmRow:
+    """Under an attack, `texts` counts only those with three or more attacked words."""
+
+    language: str
+    defense: str
+    words: int = 0
+    words_changed: int = 0
+    texts: int = 0
+    texts_flagged: int = 0
+
+
+def measure_harm(settings: HarmSettings, progress: Progress) -> list[HarmRow]:
+    for defense in settings.defenses:
+        load_defenses(defense)
+    attack = load_attack(settings.attack, "characters") if settings.attack else None
+    corpus = load_honest_texts(settings.data)
+    if missing := [language for language in settings.languages if language not in corpus]:
+        raise UntamperError(f"no texts in {missing[0]!r}; choose from {', '.join(corpus)}")
+    rows = []
+    for (language,) in in_batches(list(settings.languages or corpus), 1, "Cleaning each language", progress):
+        honest = corpus[language][: settings.limit]
+        random = Random(settings.seed)
+        given = [attack(Sample(item.text), settings.rate, random).text if attack else item.text for item in honest]
+        rows += [_row(HarmRow(language, defense), honest, given, bool(attack)) for defense in settings.defenses]
+    return rows
+
+
+def _row(row: HarmRow, honest: list[HonestText], given: list[str], attacked: bool) -> HarmRow:
+    results = (
+        r for start in range(0, len(given), _BATCH) for r in clean_many(given[start : start + _BATCH], row.defense)
+    )
+    for (original, mixed_script), text, result in zip(honest, given, results, strict=True):
+        if not mixed_script:
+            row.words += len(original.split())
+            row.words_changed += count_changed_words(original, result.text)
+        if not attacked or count_changed_words(original, text) >= _FLAGGABLE_WORDS:
+            row.texts += 1
+            row.texts_flagged += result.tampered
+    return row
+
+
+def count_changed_words(original: str, other: str) -> int:
+    """Words of `original` that `other` lacks. Canonical equivalents, kinds of space and lost stray marks are no change."""
+    ours, theirs = (Counter(unicodedata2.normalize("NFC", text).split()) for text in (original, other))
+    bare = Counter(filter(None, (_STRAY_MARKS.sub("", word) for word in (ours - theirs).elements())))
+    return (bare - (theirs - ours)).total()
+
+
+def totals(rows: Sequence[HarmRow]) -> list[HarmRow]:
+    """A row for each defense, over all languages."""
+    summed = {row.defense: HarmRow("all", row.defense) for row in rows}
+    for row in rows:
+        total = summed[row.defense]
+        total.words += row.words
+        total.words_changed += row.words_changed
+        total.texts += row.texts
+        total.texts_flagged += row.texts_flagged
+    return list(summed.values())

@@ -1,0 +1,49 @@
+"""`bench harm`."""
+
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+
+from untamper.bench.harm import HarmRow, HarmSettings, measure_harm, totals
+from untamper.bench.results import write_results
+from untamper.cli.progress import progress_bar
+
+_DEFENSES = ["nfkc-raw", "skeleton-raw", "unicode"]
+
+
+def harm(
+    data: Annotated[
+        list[Path] | None, typer.Option(help="JSONL with text and lang, or a folder of such files. Repeat it for more.")
+    ] = None,
+    defense: Annotated[list[str] | None, typer.Option(help=f"Repeat it. Default: {', '.join(_DEFENSES)}.")] = None,
+    language: Annotated[list[str] | None, typer.Option(help="Only this language. Repeat it for more.")] = None,
+    attack: Annotated[str | None, typer.Option(help="Attack the texts first, to count the words not restored.")] = None,
+    rate: Annotated[float, typer.Option(min=0, max=1, help="Share of the characters that can be attacked.")] = 0.2,
+    limit: Annotated[int | None, typer.Option(min=1, help="Texts for each language.")] = None,
+    seed: Annotated[int, typer.Option(help="Seed for the attack.")] = 0,
+    out: Annotated[Path, typer.Option(help="Folder for results.json.")] = Path("bench-results/harm"),
+) -> None:
+    """Count the honest words that each defense changes, and the texts that it flags, by language."""
+    defenses = list(dict.fromkeys(defense or _DEFENSES))
+    settings = HarmSettings(defenses, data or [], list(dict.fromkeys(language or [])), attack, rate, limit, seed)
+    with progress_bar() as progress:
+        rows = measure_harm(settings, progress)
+    title = f"Words {'not restored' if attack else 'changed'} / texts flagged, in percent"
+    table = Table(
+        "language", *(Column(name, justify="right") for name in ("words", *defenses)), title=title, box=box.SIMPLE_HEAD
+    )
+    for group in [*(list(group) for _, group in groupby(rows, lambda row: row.language)), totals(rows)]:
+        table.add_row(group[0].language, f"{group[0].words:,}", *map(_cell, group))
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(table)
+    console.print(f"Wrote {write_results(out, asdict(settings), seed, rows)}")
+
+
+def _cell(row: HarmRow) -> str:
+    return f"{100 * row.words_changed / max(row.words, 1):.2f} / {100 * row.texts_flagged / max(row.texts, 1):5.1f}"

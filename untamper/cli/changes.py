@@ -1,0 +1,84 @@
+"""Shows a person what cleaning changed, and why."""
+
+from collections import Counter
+
+import unicodedata2
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from untamper.defenses import CleanResult
+
+_EXCERPT_LEAD = 60
+_EXCERPT_LENGTH = 400
+_MOST_ROWS = 20
+_MOST_NAMES = 3
+_MOST_QUOTED = 200
+_BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"
+
+
+def print_changes(original: str, result: CleanResult) -> None:
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    if result.edits:
+        console.print()
+        console.print(_excerpt(original, result))
+        console.print(_table(original, result))
+    count = len(result.edits)
+    verdict = Text("Tampered with.", "bold red") if result.tampered else Text("No sign of tampering.", "bold green")
+    console.print(verdict, f"{count} edit{'s' * (count != 1)}.")
+    for evidence in result.evidence:
+        hidden = f": {_visible(evidence.hidden_text[:_MOST_QUOTED])}" if evidence.hidden_text else ""
+        console.print(f"  {evidence.reason} ({evidence.occurrences}, at {evidence.start}:{evidence.end}){hidden}")
+    if result.doubtful:
+        words = ", ".join(dict.fromkeys(original[start:end] for start, end in result.doubtful))
+        console.print(f"Doubtful, and left as written: {_visible(words[:_MOST_QUOTED])}", style="yellow")
+
+
+def _excerpt(original: str, result: CleanResult) -> Text:
+    """The stretch around the first edits, with what went in red and what came in green."""
+    position = max(0, result.edits[0].start - _EXCERPT_LEAD)
+    limit = position + _EXCERPT_LENGTH
+    excerpt = Text("…" if position else "")
+    for start, end, replacement, _ in result.edits:
+        if start >= limit:
+            break
+        excerpt.append(_visible(original[position:start]))
+        excerpt.append(f"[{_visible(original[start : min(end, start + _MOST_NAMES)], spaces=True)}", "red")
+        excerpt.append(f"→{_visible(replacement)}]" if replacement else "]", "green" if replacement else "red")
+        position = end
+    return excerpt.append(_visible(original[position:limit]) + "…" * (limit < len(original)))
+
+
+def _table(original: str, result: CleanResult) -> Table:
+    counts = Counter((original[start:end], replacement, defense) for start, end, replacement, defense in result.edits)
+    table = Table(Column("times", justify="right"), "found", "became", "defense", box=box.SIMPLE_HEAD)
+    for (found, replacement, defense), count in counts.most_common(_MOST_ROWS):
+        table.add_row(str(count), Text(_names(found), "red"), Text(_names(replacement), "green"), defense)
+    if len(counts) > _MOST_ROWS:
+        table.caption = f"and {len(counts) - _MOST_ROWS} other kinds; --json lists every edit"
+    return table
+
+
+def _names(characters: str) -> str:
+    if characters.isascii() and characters.isprintable() and characters.strip():
+        return characters
+    names = [f"U+{ord(c):04X} {unicodedata2.name(c, 'CONTROL' if c < '¡' else '')}" for c in characters[:_MOST_NAMES]]
+    more = [f"and {len(characters) - _MOST_NAMES} more"] * (len(characters) > _MOST_NAMES)
+    return "\n".join(names + more) or "(removed)"
+
+
+def _visible(characters: str, spaces: bool = False) -> str:
+    """Text that cannot hide from the reader or steer the terminal."""
+
+    def show(character: str) -> str:
+        if character in " \n":
+            return "␣" if spaces else " "
+        hidden = (
+            not character.isprintable()
+            or character in _BLANK_LETTERS
+            or "VARIATION" in unicodedata2.name(character, "")
+        )
+        return f"<{ord(character):04X}>" if hidden else character
+
+    return "".join(map(show, characters))
