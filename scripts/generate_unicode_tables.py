@@ -54,6 +54,8 @@ RESEMBLANCES = {
 CYRILLIC_GREEK_RESEMBLANCES = "аα кκ пπ рρ тτ уγ фφ хχ"
 # Twins that hardly any living language writes: they stand in for other letters, and no repair should produce them.
 NEVER_MEANT = "ԁԛԚԝԜӏϲϹϳͿϵ"
+# Twins that so few languages write that it takes a lexicon, or other evidence, to put one in a word.
+SELDOM_MEANT = "ѕЅһ"
 # Latin letters whose names do not say which plain letter they look like.
 IRREGULAR_LATIN = "dð DÐ eə nŋ NŊ kĸ aɑ uʊ"
 
@@ -130,7 +132,9 @@ class Readings:
 
     def add(self, script: str, character: str, reading: str, likeness: str) -> None:
         if reading not in NEVER_MEANT:
-            self.table[script].setdefault(character, {}).setdefault(reading, likeness)
+            self.table[script].setdefault(character, {}).setdefault(
+                reading, "resemblance" if likeness == "twin" and reading in SELDOM_MEANT else likeness
+            )
 
     def add_pairs(self, pairs: str, likeness: str) -> None:
         for left, right in map(tuple, pairs.split()):

@@ -80,11 +80,9 @@ class Choices:
             settled = first[0].reading
         for index, options in enumerate(self.letters):
             if settled and _is_ambiguous(options):
+                costs = [option.cost + _MISFIT_COST * (not _fits(option.reading, settled, index)) for option in options]
                 self.letters[index] = tuple(
-                    option
-                    if _fits(option.reading, settled, index)
-                    else option._replace(cost=option.cost + _MISFIT_COST)
-                    for option in options
+                    option._replace(cost=cost - min(costs)) for option, cost in zip(options, costs, strict=True)
                 )
 
     def _known_words(self) -> list[Candidate]:
@@ -148,7 +146,7 @@ _cached_options = lru_cache(maxsize=1 << 14)(_find_options)
 
 
 def _letter_options(letter: str, setting: Setting) -> tuple[Option, ...]:
-    script, language, certain = setting
+    script, language, certain, _ = setting
     letter_kinds = kinds.kinds_of(letter)
     readings = READINGS[script].get(letter, {})
     if letter.isascii() and (script == LATIN or letter.isdigit()):

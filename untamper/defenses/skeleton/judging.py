@@ -23,6 +23,7 @@ _QUOTED_COST = (2.5, 0.75, -1.0)
 _QUOTED_UNDER_ATTACK_COST = 1.0
 _HOPELESS_MARGIN = -1.0
 _NAME_ALLOWANCE = 0.9
+_SCANT_ALLOWANCE = 1.0
 _FOREIGN_NEIGHBOUR_ALLOWANCE = 0.4
 _UNHEARD_OF_SPELLING_COST = 1.0
 _INTRUSION_COST = 2.0
@@ -69,7 +70,9 @@ class Suspect:
             return Verdict(candidate, math.inf)
         margin = score - max(self._zipf_as_written, self._unknown_zipf + self._allowance(candidate))
         if margin > _HOPELESS_MARGIN:  # Other languages' lexicons are loaded only if they could matter.
-            margin = min(margin, score - self._quoted_zipf)
+            margin = min(
+                margin, score - self._quoted_zipf - _QUOTED_COST[self._foreign_neighbours] * self.setting.scant
+            )
         return Verdict(candidate, margin)
 
     def under(self, damage: Damage) -> Verdict:
@@ -122,10 +125,11 @@ class Suspect:
         swaps = candidate.swaps
         if any(is_stacked(swap.written) for swap in swaps):
             return True
-        disguised = sum(swap.likeness in (TWIN, STYLE, EXOTIC) and swap.rarity > 0 for swap in swaps)
-        return (
-            self.is_mixed and 2 * disguised > len(swaps) and (len(candidate.options) > 2 or swaps[0].likeness == TWIN)
-        )
+        likenesses = {swap.likeness for swap in swaps if swap.rarity}
+        # Resemblances prove nothing: with enough of them, any name with a suffix in another script can be misread.
+        if not self.is_mixed or RESEMBLANCE in likenesses:
+            return False
+        return TWIN in likenesses or (len(candidate.options) > 2 and not likenesses.isdisjoint((STYLE, EXOTIC)))
 
     def _is_whole_foreign(self, candidate: Candidate) -> bool:
         return not self.is_mixed and candidate.swaps[0].likeness != ACCENT
@@ -133,11 +137,18 @@ class Suspect:
     def _allowance(self, candidate: Candidate) -> float:
         """How much likelier than other unknown words this one is to be an honest name, loan or symbol."""
         allowance = _FOREIGN_NEIGHBOUR_ALLOWANCE * self._foreign_neighbours
+        if self.setting.scant and not self.is_mixed:
+            allowance += _SCANT_ALLOWANCE
         swaps = candidate.swaps
         if self._is_whole_foreign(candidate):
             if self._script_in_use:
                 return allowance + _FIRST_SIGHT_COST
-            return allowance - _UNHEARD_OF_SPELLING_COST * all(swap.likeness == TWIN for swap in swaps)
+            likenesses = {swap.likeness for swap in swaps}
+            if RESEMBLANCE in likenesses:
+                return allowance + _NAME_ALLOWANCE
+            if likenesses == {EXOTIC} and len(swaps) > 2:  # A whole word of a script that is not otherwise there.
+                return allowance - _FIRST_SIGHT_COST
+            return allowance - _UNHEARD_OF_SPELLING_COST * (likenesses == {TWIN})
         if self.word[0].isupper() and not self.word.isupper():
             allowance += _NAME_ALLOWANCE
         written = set(composed("".join(swap.written for swap in swaps if swap.likeness == ACCENT)))

@@ -23,7 +23,8 @@ from untamper.text.scan import Text
 _ENDS_SENTENCE = np.isin(np.arange(0x2020), [ord(sign) for sign in '.!?\n:;"“”«»()'])
 _LONGEST_SENTENCE = 60
 _SAMPLE_WORDS = 150
-_WORDS_TO_OVERRULE = 3
+_ENOUGH_PLAIN_WORDS = 3
+_ENOUGH_WORDS = 8
 # A sentence leaves the text's main language only if its words speak for another by this much: about three short words.
 _SWITCH_COST = 7.0
 # Shares of a passage's words that a lexicon must know: to be of use; to rule out other languages; and to rule out
@@ -36,11 +37,15 @@ _ALPHABET_FIT = 0.85
 
 
 class Setting(NamedTuple):
-    """`language` names a lexicon, if one fits. Accents are judged only if it is `certain` to be that very language."""
+    """`language` names a lexicon, if one fits. Accents are judged only if it is `certain` to be that very language.
+
+    In a `scant` setting, a few words with hardly a plain one among them, the language is little more than a guess.
+    """
 
     script: str
     language: str | None
     certain: bool
+    scant: bool = False
 
 
 def find_settings(words: Words, tag: str | None) -> list[Setting]:
@@ -51,17 +56,18 @@ def find_settings(words: Words, tag: str | None) -> list[Setting]:
     languages = _sentence_languages(words, firsts, stated)
     written_scripts = _sentence_scripts(words.text, words.starts[firsts])
 
-    settings = [Setting(script, None, False) for script in written_scripts]
+    settings = [Setting(script, None, False, len(words) < _ENOUGH_WORDS) for script in written_scripts]
     for index in set(languages.tolist()):
         language, script = LANGUAGES[index], LANGUAGE_SCRIPTS[LANGUAGES[index]]
         passage = _Passage(words, (languages == index).repeat(lengths).nonzero()[0].tolist(), language)
         # A stated language with no lexicon may be a close relative of the one found.
-        setting = Setting(script, language, language == stated or (bool(stated) == bool(tag) and passage.is_certain()))
+        certain = language == stated or (bool(stated) == bool(tag) and passage.is_certain())
+        setting = Setting(script, language, certain, passage.scant and language != stated)
         for sentence in (languages == index).nonzero()[0].tolist():
             if script == written_scripts[sentence]:
                 fits = language == stated or passage.coverage >= _USABLE_COVERAGE
             else:  # It takes a lot to overrule the script that the letters themselves show.
-                fits = passage.coverage >= _SURE_AMONG_RELATIVES and passage.size >= _WORDS_TO_OVERRULE
+                fits = passage.coverage >= _SURE_AMONG_RELATIVES and not passage.scant
             if fits:
                 settings[sentence] = setting
     return list(chain.from_iterable(map(repeat, settings, lengths.tolist())))
@@ -112,8 +118,11 @@ class _Passage:
         # Every lexicon knows most strings of two or three letters, so those count for less.
         weights = np.minimum(np.fromiter(map(len, counted), float), 4) ** 2
         known = np.fromiter(map(common_plain_words(language).__contains__, counted), bool)
-        self.coverage = weights[known].sum() / max(weights.sum(), 1)
-        self.size = len(members)
+        self.coverage = float(weights[known].sum() / max(weights.sum(), 1))
+        undisguised = sum(strings[index].isascii() and len(strings[index]) > 1 for index in sample[:_ENOUGH_WORDS])
+        self.scant = len(sample) < _ENOUGH_WORDS and undisguised < _ENOUGH_PLAIN_WORDS
+        if self.scant and LANGUAGE_SCRIPTS[language] == LATIN and language != "en":
+            self.coverage = 0.0  # A few short words fit some language by chance. Only English is likely enough.
         self._words = map(strings.__getitem__, members)
         self._language = language
 

@@ -14,6 +14,9 @@ from untamper.text.scan import Text, pieces, run_edges
 _SAMPLE_WORDS = 32
 # Stripping accents is not worth a thought, at first sight, unless it gives a word at least this common.
 _TEMPTING_ZIPF = 3.5
+_EVERYDAY_ZIPF = 5.5
+_LONGEST_STRIDE = 3
+_LONGEST_SAMPLE = 1000
 
 
 def has_suspect_words(text: Text, language: str | None) -> bool:
@@ -47,18 +50,22 @@ def _has_odd_accents(text: Text, tag: str | None) -> bool:
     edges = run_edges(text.has(kinds.LATIN))
     positions = text.positions(kinds.ACCENTED)
     # The language's own accents count only in numbers, so a sample of them will do.
-    stride = max(1, len(positions) // _SAMPLE_WORDS)
+    stride = min(len(positions) // _SAMPLE_WORDS or 1, _LONGEST_STRIDE)
     sample = _words_at(text, edges, positions[::stride])
     language = lexicon_language(tag) if tag else None
     if language is None or LANGUAGE_SCRIPTS[language] != LATIN:
-        language = guess_latin_language(sample if len(sample) >= _SAMPLE_WORDS else _some_words(text, edges))
-    if _count_tempting(_uncommon(sample, language), language) * stride >= own_accents_quorum(len(edges) // 2):
+        language = guess_latin_language(
+            sample[:_LONGEST_SAMPLE] if len(sample) >= _SAMPLE_WORDS else _some_words(text, edges)
+        )
+    zipfs = _stripped_zipfs(_uncommon(sample, language), language)
+    tempting = sum([zipf >= _TEMPTING_ZIPF for zipf in zipfs])
+    if tempting * stride >= own_accents_quorum(len(edges) // 2) or max(zipfs, default=0) >= _EVERYDAY_ZIPF:
         return True
     letters, own = text.characters_at(positions), alphabet(language)
     if own.issuperset(letters):
         return False
     foreign = _uncommon(_words_at(text, edges, positions[[letter not in own for letter in letters]]), language)
-    return len(foreign) >= ENOUGH_WORDS or _count_tempting(foreign, language) > 0
+    return len(foreign) >= ENOUGH_WORDS or max(_stripped_zipfs(foreign, language), default=0) >= _TEMPTING_ZIPF
 
 
 def _words_at(text: Text, edges: np.ndarray, positions: np.ndarray) -> list[str]:
@@ -76,7 +83,8 @@ def _uncommon(words: list[str], language: str) -> set[str]:
     return set(map(str.casefold, filterfalse(common.__contains__, words))) - common
 
 
-def _count_tempting(words: set[str], language: str) -> int:
+def _stripped_zipfs(words: set[str], language: str) -> list[float]:
+    """How common each word is without its accents, in the language or in English, which any text may quote."""
     zipfs, english = lexicon(language), lexicon("en")
     stripped = [word.translate(FIRST_READINGS[LATIN]) for word in words]
-    return sum([zipfs.get(word, 0) >= _TEMPTING_ZIPF or english.get(word, 0) >= _TEMPTING_ZIPF for word in stripped])
+    return [max(zipfs.get(word, 0), english.get(word, 0)) for word in stripped]

@@ -44,7 +44,7 @@ def repair_words(text: Text, language: str | None) -> Repair:
                 doubtful.append(Span(start, end))
         elif word_edits := _edits(start, repairs[suspect]):
             edits += word_edits
-            repaired.append(Repaired(start, end, repairs[suspect].swaps, suspect.setting, first[suspect].margin))
+            repaired.append(Repaired(start, end, repairs[suspect], suspect.setting, first[suspect].margin))
     return Repair(sorted(edits), weigh_repairs(repaired, obvious.indices, words), doubtful)
 
 
