@@ -1,6 +1,6 @@
 import numpy as np
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from untamper.scoring.packing import pack
@@ -13,9 +13,10 @@ def test_rows_that_start_alike_share_tokens():
 
 
 # Runs of one token make long rows with long common prefixes.
-runs = st.lists(st.tuples(st.integers(0, 1), st.sampled_from([1, 2, 30])), min_size=1, max_size=4)
+runs = st.lists(st.tuples(st.integers(0, 1), st.sampled_from([1, 2, 40])), min_size=1, max_size=4)
 
 
+@example([[(0, 600)], [(0, 70), (1, 600)], [(1, 2)]], True)
 @given(st.lists(runs, min_size=1, max_size=12), st.booleans())
 def test_each_token_sees_its_own_prefix_and_nothing_else(all_runs, in_order):
     rows = [[token for token, count in row for _ in range(count)] for row in all_runs]

@@ -4,6 +4,7 @@ torch sends fp32 products to MKL, which takes a slow path on AMD processors and 
 oneDNN picks its kernels by instruction set alone, and can rearrange the weights once.
 """
 
+import os
 import platform
 
 import torch
@@ -25,6 +26,11 @@ _ONEDNN_ACTIVATIONS = {
 }
 _NO_ACTIVATION = ("none", "")
 _USUAL_ROWS = 1024
+
+# oneDNN and torch keep a kernel of 0.7 MB for each of the last 1,024 shapes, and most ragged batches have a new shape.
+# A kernel takes under a millisecond to make. Both read these at their first product, and offer Python no other switch.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "128")
 
 
 def has_onednn(dtype: torch.dtype) -> bool:

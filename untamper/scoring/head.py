@@ -36,7 +36,7 @@ class LinearHead:
     def products(self, states: Tensor, index: int) -> Tensor:
         if states.is_cpu:
             return self._packed[index](states).float()
-        weight = self.weight[index * SLICE : (index + 1) * SLICE].T
+        states, weight = states.to(self.weight.dtype), self.weight[index * SLICE : (index + 1) * SLICE].T
         return states @ weight if weight.dtype == torch.float32 else torch.mm(states, weight, out_dtype=torch.float32)
 
     def finish(self, products: Tensor, columns: slice | Tensor) -> Tensor:

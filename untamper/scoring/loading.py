@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -81,6 +82,8 @@ def longest_input(config: Any, tokenizer: Any, reserved: int = 0) -> int:
 
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
+    if name.startswith((".", "/", "~")) and not Path(name).is_dir():
+        raise UntamperError(f"cannot load the model {name!r}: there is no such folder")
     with LOADING:
         verbosity, hook = logging.get_verbosity(), logging.set_tqdm_hook(_hidden_bar)
         logging.set_verbosity_error()

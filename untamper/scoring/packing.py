@@ -18,11 +18,14 @@ from untamper.scoring.batching import Ids, shared_prefix
 # Architectures in which tokens meet only in plain causal attention, and learn their place only from `position_ids`.
 _PACKABLE = {"gpt2", "gpt_neox", "llama", "mistral", "qwen2", "qwen3"}
 _ATTENTION = "untamper_packed"
-_GROUP_TOKENS = 64  # Short texts attend together under one mask, to save calls.
+# Short texts attend together under one mask, to save calls. Longer ones go in pieces of this size, because torch's
+# causal attention skips no work until a text is longer than its block of keys.
+_GROUP_TOKENS = 64
+_KEY_BLOCK = 512
 
 
 class Group(NamedTuple):
-    """A run of tokens with all that they attend to. No mask means one text alone."""
+    """A run of tokens with all that they attend to. No mask means plain causal attention."""
 
     queries: slice
     keys: slice | Tensor
@@ -65,7 +68,7 @@ def pack(rows: Sequence[Ids]) -> Packed:
 
 
 def _runs(places: list[Ids], shares: list[int]) -> list[tuple[Ids, int, int]]:
-    """Runs of whole texts' own tokens: the shared tokens that precede each, its start and its stop."""
+    """The row in runs of tokens: the prefix that leads to each run, its start and its stop."""
     runs: list[tuple[Ids, int, int]] = []
     for place, shared in zip(places, shares, strict=True):
         if shared == len(place):
@@ -74,7 +77,8 @@ def _runs(places: list[Ids], shares: list[int]) -> list[tuple[Ids, int, int]]:
         if runs and stop - runs[-1][1] <= _GROUP_TOKENS:
             runs[-1] = (*runs[-1][:2], stop)
         else:
-            runs.append((place[:shared], start, stop))
+            step = len(place) if not shared and len(place) > _KEY_BLOCK else _GROUP_TOKENS
+            runs += [(place[: shared + at - start], at, min(at + step, stop)) for at in range(start, stop, step)]
     return runs
 
 
@@ -87,7 +91,8 @@ def _group(prefix: Ids, start: int, stop: int, last_follower: Ids) -> Group:
     # The row lists a prefix tree depth first, so the tokens that follow a key form one unbroken range.
     visible = (keys <= queries[:, None]) & (queries[:, None] <= last_follower[keys])
     mask = torch.from_numpy(np.where(visible, np.float32(0), np.float32(-np.inf)))
-    return Group(run, torch.from_numpy(keys) if len(prefix) else run, mask)
+    unbroken = stop - keys[0] == len(keys)
+    return Group(run, slice(int(keys[0]), stop) if unbroken else torch.from_numpy(keys), mask)
 
 
 def _attend(

@@ -25,13 +25,15 @@ def measure_head(settings: SpeedSettings, device: torch.device) -> list[SpeedRow
     tokens = _TOKENS[device.type]
     rows = []
     for vocabulary in _VOCABULARIES:
-        states = torch.randn(tokens, _WIDTH, generator=generator)
-        weight = torch.randn(vocabulary, _WIDTH, generator=generator).mul_(0.1)
+        states = torch.randn(tokens, _WIDTH, generator=generator).to(device)
+        weight = torch.randn(vocabulary, _WIDTH, generator=generator).mul_(0.1).to(device)
         targets = torch.randint(vocabulary, (tokens,), generator=generator).to(device)
+        pieces = zip(states.split(256), targets.split(256), strict=True)
+        exact = torch.cat([_eager(piece, weight, wanted) for piece, wanted in pieces], dim=1)
         for precision, dtype in _PRECISIONS[device.type].items():
-            contenders = _contenders(states.to(device, dtype), weight.to(device, dtype), targets)
+            contenders = _contenders(states.to(dtype), weight.to(dtype), targets)
             case = f"head, {tokens:,} x {_WIDTH} x {vocabulary:,}, {precision}, {hardware(device)}"
-            rows += race(case, contenders, _COMPILED, device)
+            rows += race(case, contenders, _COMPILED, device, exact)
     return rows
 
 

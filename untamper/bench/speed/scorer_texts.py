@@ -60,7 +60,7 @@ def _contenders(name: str, scorer: Scorer, folder: Path) -> dict[str, Score]:
         "transformers in batches": partial(_batched, model, scorer.tokenizer),
     }
     if find_spec("ctranslate2") and scorer.device.type == "cpu":
-        contenders["CTranslate2 fp32 (log-probability only)"] = _ctranslate2(name, scorer.tokenizer, folder)
+        contenders |= _ctranslate2(name, scorer.tokenizer, folder)
     contenders["untamper fp32"] = partial(_ours, scorer)
     contenders["untamper bf16"] = partial(_ours, Scorer(name, precision="bf16"))
     return contenders
@@ -93,15 +93,20 @@ def _batched(model: Any, tokenizer: Any, texts: list[str]) -> Tensor:
     return torch.cat(map_batches(run, windows, min(BATCH_TOKENS[model.device.type], 4096)), dim=1)
 
 
-def _ctranslate2(name: str, tokenizer: Any, folder: Path) -> Score:
+def _ctranslate2(name: str, tokenizer: Any, folder: Path) -> dict[str, Score]:
+    """It gives only log-probabilities. Which way of using the cores is faster depends on the texts."""
     import ctranslate2
 
-    ctranslate2.converters.TransformersConverter(name).convert(str(folder))
-    generator = ctranslate2.Generator(str(folder), compute_type="float32", intra_threads=torch.get_num_threads())
-
-    def score(texts: list[str]) -> Tensor:
+    def score(generator: Any, texts: list[str]) -> Tensor:
         tokens = [tokenizer.convert_ids_to_tokens(row) for row in _encode(tokenizer, texts)]
-        results = generator.score_batch(tokens, max_batch_size=512, batch_type="tokens")
+        results = generator.score_batch(tokens, max_batch_size=256, batch_type="tokens")
         return torch.tensor([[value for result in results for value in result.log_probs]])
 
-    return score
+    ctranslate2.converters.TransformersConverter(name).convert(str(folder))
+    threads, load = torch.get_num_threads(), partial(ctranslate2.Generator, str(folder), compute_type="float32")
+    contenders: dict[str, Score] = {
+        "CTranslate2 fp32": partial(score, load(intra_threads=threads)),
+        "CTranslate2 fp32, a worker per core": partial(score, load(inter_threads=threads, intra_threads=1)),
+    }
+    torch.set_num_threads(threads)  # It shares OpenMP with torch, and has just left that on one thread.
+    return contenders

@@ -26,8 +26,10 @@ def plain_figures(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 @torch.inference_mode()
-def race(case: str, contenders: Mapping[str, Contender], baseline: str, device: torch.device) -> list[SpeedRow]:
-    """Each contender's fastest round. Errors are measured from the first contender."""
+def race(
+    case: str, contenders: Mapping[str, Contender], baseline: str, device: torch.device, exact: Tensor | None = None
+) -> list[SpeedRow]:
+    """Each contender's fastest round. Errors are measured from `exact`, or else from the baseline's result."""
     seconds = dict.fromkeys(contenders, float("inf"))
     results, peaks = {}, {}
     for rounds_left in reversed(range(_ROUNDS[device.type])):
@@ -37,7 +39,7 @@ def race(case: str, contenders: Mapping[str, Contender], baseline: str, device: 
             results[name] = contender()
             seconds[name] = min(seconds[name], _now(device) - start)
             peaks[name] = {"peak_mb": read_peak() / 1e6} if read_peak else {}
-    truth = next(iter(results.values()))[0].cpu()
+    truth = (results[baseline] if exact is None else exact)[0].cpu()
     rows = []
     for name, elapsed in seconds.items():
         error = (results[name][0].cpu() - truth).abs().mean().item()
