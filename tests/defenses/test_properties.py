@@ -12,8 +12,9 @@ from untamper import clean, clean_many
 from untamper.errors import UntamperError
 from untamper.text.edits import apply_edits
 
+WORDS = "the and paper only news I a été schön привет мир не και το 中文 שלום نامه क् ไทย ᏣᎳ 2024"
 PIECES = [
-    *["the", "and", "paper", "only", "news", "I", "a", "été", "schön", "привет", "мир", "не", "και", "το", "中文", "שלום", "نامه", "क्", "ไทย", "ᏣᎳ", "2024"],
+    *WORDS.split(),
     *"аеорсхІОοντωňéêôᶅ𝐚𝟏𝐈ℓａ①ꓔاוﬁﺳ․ꓸ’×eolIO01.,/[]\n\t\r\v\f\x00\x85\xa0\xad",
     *"\u0301\u0336\u034f\u200b\u200c\u200d\u200e\u202e\u2003\u2028\u2800\u3000\u3164\ufe0f\ufeff\u20e3\ud83d",
     *"👩❤ℹ🏴\U000e0067\U000e007f\U000e0100",

@@ -35,7 +35,7 @@ ATTACKED = {
     "wo\u200drd": "word",
     "abc\u202edef": "abcdef",
     "t\u00adh\u00ade c\u00adat s\u00adat": "the cat sat",
-    "ส\u200bว\u200bั\u200bส\u200bด\u200bี\u200bค\u200bร\u200bั\u200bบ\u200bท\u200bุ\u200bก\u200bท\u200bี\u200b่": "สวัสดีครับทุกที่",
+    "\u200b".join("สวัสดีครับทุกที่"): "สวัสดีครับทุกที่",
     "Тhе саfé mеt Еrdоğаn at 5 μM": "The café met Erdoğan at 5 μM",
 }
 

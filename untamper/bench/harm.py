@@ -17,7 +17,6 @@ from untamper.errors import UntamperError
 
 # Marks that no word needs. Joiners and variation selectors are not among them, so losing one counts as harm.
 _STRAY_MARKS = re.compile("[\x80-\x9f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-_BATCH = 32
 _FLAGGABLE_WORDS = 3
 
 
@@ -61,9 +60,7 @@ def measure_harm(settings: HarmSettings, progress: Progress) -> list[HarmRow]:
 
 
 def _row(row: HarmRow, honest: list[HonestText], given: list[str], attacked: bool) -> HarmRow:
-    results = (
-        r for start in range(0, len(given), _BATCH) for r in clean_many(given[start : start + _BATCH], row.defense)
-    )
+    results = clean_many(given, row.defense)
     for (original, mixed_script), text, result in zip(honest, given, results, strict=True):
         if not mixed_script:
             row.words += len(original.split())
@@ -75,7 +72,7 @@ def _row(row: HarmRow, honest: list[HonestText], given: list[str], attacked: boo
 
 
 def count_changed_words(original: str, other: str) -> int:
-    """Words of `original` that `other` lacks. Canonical equivalents, kinds of space and lost stray marks are no change."""
+    """Words of `original` that `other` lacks. Canonical forms, kinds of space and lost stray marks do not count."""
     ours, theirs = (Counter(unicodedata2.normalize("NFC", text).split()) for text in (original, other))
     bare = Counter(filter(None, (_STRAY_MARKS.sub("", word) for word in (ours - theirs).elements())))
     return (bare - (theirs - ours)).total()

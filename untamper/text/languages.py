@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import repeat, takewhile
+from itertools import filterfalse, repeat, takewhile
 
 import numpy as np
 import unicodedata2
@@ -84,14 +84,19 @@ def guess_latin_language(words: Sequence[str]) -> str:
 
 
 @cache
-def common_plain_words(language: str) -> frozenset[str]:
-    words = [word for word, zipf in lexicon(language).items() if zipf >= COMMON_ZIPF]
-    return frozenset(plain(words, LANGUAGE_SCRIPTS[language]))
+def accented_words(language: str) -> dict[str, float]:
+    """The common words of a language in Latin script that are not ASCII. Far smaller than its lexicon."""
+    return {word: zipf for zipf, words in frequency_bands(language) for word in filterfalse(str.isascii, words)}
 
 
 @cache
-def common_accented_words(language: str) -> frozenset[str]:
-    return frozenset(word for word, zipf in lexicon(language).items() if zipf >= COMMON_ZIPF and not word.isascii())
+def _stripped_words(language: str) -> frozenset[str]:
+    return frozenset(plain(list(accented_words(language)), LATIN) if LANGUAGE_SCRIPTS[language] == LATIN else ())
+
+
+def is_common(plain_word: str, language: str) -> bool:
+    """Whether some common word of the language has this plain form."""
+    return lexicon(language).get(plain_word, 0) >= COMMON_ZIPF or plain_word in _stripped_words(language)
 
 
 @cache

@@ -6,6 +6,8 @@ from collections import Counter
 from untamper.defenses.skeleton.candidates import Option
 from untamper.text.lookalikes import EXOTIC, RESEMBLANCE, TWIN
 
+# How often each likeness, written letter and reading was found.
+Swaps = Counter[tuple[str | None, str, str]]
 # A letter not yet seen swapped in is one of about this many that could have been.
 _VARIANTS = 8
 
@@ -13,8 +15,7 @@ _VARIANTS = 8
 class Damage:
     """Estimates the chance of each swap. Kinds of likeness are kept apart: twins are no reason to strip accents."""
 
-    def __init__(self, swaps: Counter[tuple[str | None, str, str]], letters: str) -> None:
-        """`swaps` counts each likeness, written letter and reading that was found among `letters`."""
+    def __init__(self, swaps: Swaps, letters: str) -> None:
         self._seen = swaps
         self._letters = letters
         self._swaps: Counter[str | None] = Counter()

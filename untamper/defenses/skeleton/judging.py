@@ -10,8 +10,8 @@ from untamper.defenses.skeleton.candidates import Candidate, Choices, Option, co
 from untamper.defenses.skeleton.damage import Damage
 from untamper.defenses.skeleton.passages import Setting
 from untamper.text import kinds
-from untamper.text.languages import LANGUAGES, alphabet, alphabets
-from untamper.text.lexicon import LANGUAGE_SCRIPTS, lexicon
+from untamper.text.languages import LANGUAGES, accented_words, alphabet, alphabets
+from untamper.text.lexicon import lexicon
 from untamper.text.lookalikes import ACCENT, CYRILLIC, EXOTIC, GREEK, LATIN, RESEMBLANCE, STYLE, TWIN
 
 # The frequency granted to a word that no lexicon has, by its length. Short strings are often symbols or foreign words.
@@ -174,13 +174,13 @@ class Suspect:
         """Its frequency as a word quoted from another language."""
         if self.is_mixed:
             return -math.inf
-        languages = [
-            language for script, language in _QUOTED_LANGUAGES.items() if kinds.SCRIPT_IDS[script] in self._scripts
-        ]
-        if languages == ["en"] and not self.word.isascii():
+        if kinds.SCRIPT_IDS[LATIN] in self._scripts and not self.word.isascii():
             accents = {letter for letter in self._folded if not letter.isascii()}
-            languages = [name for name in LANGUAGES if LANGUAGE_SCRIPTS[name] == LATIN and alphabet(name) >= accents]
-        zipf = max((lexicon(language).get(self._folded, -math.inf) for language in languages), default=-math.inf)
+            lexicons = [accented_words(language) for language in LANGUAGES if alphabet(language) >= accents]
+        else:
+            quoted = [name for script, name in _QUOTED_LANGUAGES.items() if kinds.SCRIPT_IDS[script] in self._scripts]
+            lexicons = list(map(lexicon, quoted))
+        zipf = max((zipfs.get(self._folded, -math.inf) for zipfs in lexicons), default=-math.inf)
         return zipf - _QUOTED_COST[self._foreign_neighbours]
 
 

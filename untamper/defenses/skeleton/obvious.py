@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from untamper.defenses.skeleton.damage import Swaps
 from untamper.defenses.skeleton.passages import Setting
 from untamper.defenses.skeleton.tokens import Words
 from untamper.text import kinds
@@ -26,41 +27,36 @@ _NOISE_GAP = 4.0
 
 
 class Obvious(NamedTuple):
+    """Which words were repaired, all of them in one language, and how."""
+
     indices: list[int]
     edits: list[Edit]
-    swaps: Counter[tuple[str | None, str, str]]
+    language: str | None
+    swaps: Swaps
 
 
 def obvious_repairs(words: Words, suspects: list[int], settings: list[Setting]) -> Obvious:
-    found = (
-        [index for index in suspects if _is_obvious(words, index, settings[index])]
-        if len(suspects) >= _EVERYDAY_WORDS
-        else []
-    )
-    word_kinds = dict(zip(found, words.kinds[found].tolist(), strict=True))
-    unproven = sum(
-        family for family in _FAMILIES if not _is_proven(words, [i for i in found if word_kinds[i] & family], settings)
-    )
-    found = [index for index in found if not word_kinds[index] & unproven]
-    return (
-        Obvious(found, _edits(words, found), _count_swaps({words.strings[index] for index in found}))
-        if found
-        else Obvious([], [], Counter())
-    )
-
-
-def _is_obvious(words: Words, index: int, setting: Setting) -> bool:
-    if setting.script != LATIN or not (setting.language and setting.certain):
-        return False
-    word, zipfs = words.strings[index], lexicon(setting.language)
-    zipf = zipfs.get(words.plain(LATIN)[index], 0)
-    return (
-        zipf >= _OBVIOUS_ZIPF
-        and len(word) >= _SHORTEST_WORD
+    setting = settings[suspects[len(suspects) // 2]] if len(suspects) >= _EVERYDAY_WORDS else None
+    if setting is None or setting.script != LATIN or not setting.language or not setting.certain:
+        return Obvious([], [], None, Counter())
+    zipfs, unambiguous = lexicon(setting.language), _unambiguous(setting.language)
+    strings, plain_words = words.strings, words.plain(LATIN)
+    found = [
+        (index, present, zipf)
+        for index, present in zip(suspects, words.kinds[suspects].tolist(), strict=True)
+        if (zipf := zipfs.get(plain_words[index], 0)) >= _OBVIOUS_ZIPF
+        and settings[index] == setting
+        and present & kinds.LATIN
+        and len(word := strings[index]) >= _SHORTEST_WORD
+        and unambiguous.issuperset(word)
         and zipfs.get(word.lower(), -_NOISE_GAP) <= zipf - _NOISE_GAP
-        and words.kinds.item(index) & (kinds.LATIN | kinds.LOOSE_MARK) == kinds.LATIN
-        and _unambiguous(setting.language).issuperset(word)
-    )
+    ]
+    unproven = 0
+    for family in _FAMILIES:
+        everyday = {plain_words[index] for index, present, zipf in found if present & family and zipf >= _EVERYDAY_ZIPF}
+        unproven |= family * (len(everyday) < _EVERYDAY_WORDS)
+    indices = [index for index, present, _ in found if not present & unproven]
+    return Obvious(indices, _edits(words, indices), setting.language, _count_swaps({strings[i] for i in indices}))
 
 
 @cache
@@ -71,16 +67,6 @@ def _unambiguous(language: str) -> frozenset[str]:
     return frozenset(single - styled - alphabet(language) | set(map(chr, range(128))))
 
 
-def _is_proven(words: Words, found: list[int], settings: list[Setting]) -> bool:
-    everyday = set()
-    for index in found:
-        if lexicon(settings[index].language)[word := words.plain(LATIN)[index]] >= _EVERYDAY_ZIPF:
-            everyday.add(word)
-            if len(everyday) == _EVERYDAY_WORDS:
-                return True
-    return False
-
-
 def _edits(words: Words, found: list[int]) -> list[Edit]:
     text = words.text
     positions = text.positions(kinds.ACCENTED | kinds.LOOKALIKE)
@@ -89,7 +75,7 @@ def _edits(words: Words, found: list[int]) -> list[Edit]:
     return letter_edits(positions.tolist(), text.characters_at(positions).translate(FIRST_READINGS[LATIN]), "skeleton")
 
 
-def _count_swaps(distinct: set[str]) -> Counter[tuple[str | None, str, str]]:
+def _count_swaps(distinct: set[str]) -> Swaps:
     letters = Counter(re.sub("[\x00-\x7f]+", "", "".join(distinct)))
     return Counter(
         {

@@ -12,7 +12,7 @@ from untamper.text.languages import (
     LANGUAGES,
     alphabet,
     alphabets,
-    common_plain_words,
+    is_common,
     language_weights,
     lexicon_language,
 )
@@ -27,6 +27,7 @@ _ENOUGH_PLAIN_WORDS = 3
 _ENOUGH_WORDS = 8
 # A sentence leaves the text's main language only if its words speak for another by this much: about three short words.
 _SWITCH_COST = 7.0
+_ENGLISH_HEAD_START = 2.0
 # Shares of a passage's words that a lexicon must know: to be of use; to rule out other languages; and to rule out
 # close relatives, as Galician is of Spanish, when some language has just the letters that the passage has.
 _USABLE_COVERAGE = 0.5
@@ -88,7 +89,9 @@ def _sentence_languages(words: Words, firsts: np.ndarray, stated: str | None) ->
     for script, kind in kinds.SCRIPT_KINDS.items():
         if script == LATIN or words.text.present & kind:
             scores += np.add.reduceat(language_weights(words.plain(script), script), firsts)
-    scores[:, LANGUAGES.index(stated) if stated else scores.sum(axis=0).argmax()] += _SWITCH_COST
+    totals = scores.sum(axis=0)
+    totals[LANGUAGES.index("en")] += _ENGLISH_HEAD_START
+    scores[:, LANGUAGES.index(stated) if stated else totals.argmax()] += _SWITCH_COST
     return scores.argmax(axis=1)
 
 
@@ -117,7 +120,7 @@ class _Passage:
         counted = [plain_words[index] for index in (lowercase if 3 * len(lowercase) > len(sample) else sample)]
         # Every lexicon knows most strings of two or three letters, so those count for less.
         weights = np.minimum(np.fromiter(map(len, counted), float), 4) ** 2
-        known = np.fromiter(map(common_plain_words(language).__contains__, counted), bool)
+        known = np.fromiter(map(is_common, counted, repeat(language)), bool)
         self.coverage = float(weights[known].sum() / max(weights.sum(), 1))
         undisguised = sum(strings[index].isascii() and len(strings[index]) > 1 for index in sample[:_ENOUGH_WORDS])
         self.scant = len(sample) < _ENOUGH_WORDS and undisguised < _ENOUGH_PLAIN_WORDS

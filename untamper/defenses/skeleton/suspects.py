@@ -7,7 +7,7 @@ from untamper.defenses.skeleton.judging import Suspect
 from untamper.defenses.skeleton.passages import Setting
 from untamper.defenses.skeleton.tokens import Words
 from untamper.text import kinds
-from untamper.text.languages import common_plain_words
+from untamper.text.languages import is_common
 from untamper.text.lookalikes import LATIN
 
 _UNUSUAL = kinds.LOOKALIKE | kinds.ACCENTED | kinds.LOOSE_MARK | kinds.CYRILLIC | kinds.GREEK
@@ -52,4 +52,4 @@ def _is_foreign(words: Words, neighbour: int, suspect_kinds: int, setting: Setti
         in_other_alphabet = present & other_alphabets and not present & own
         return bool(in_other_alphabet) and not Choices(words.strings[neighbour], setting).could_be_disguise
     word = words.plain(setting.script)[neighbour]
-    return setting.language is not None and word.isalpha() and word not in common_plain_words(setting.language)
+    return setting.language is not None and word.isalpha() and not is_common(word, setting.language)

@@ -7,7 +7,7 @@ from untamper.text.languages import plain
 from untamper.text.scan import Text, pieces, run_edges
 
 # Longer words are read in pieces, which keeps the cost of any one bounded.
-_LONGEST_WORD = 48
+LONGEST_WORD = 48
 
 
 class Words:
@@ -39,10 +39,10 @@ def _word_spans(text: Text) -> tuple[np.ndarray, np.ndarray]:
         readable[:-1] &= ~(text.has(kinds.EMOJI)[:-1] & (text.codes[1:] == 0xFE0F))
     edges = run_edges(readable)
     starts, ends = edges[::2], edges[1::2]
-    overlong = ends - starts > _LONGEST_WORD
+    overlong = ends - starts > LONGEST_WORD
     if overlong.any():
         bases = ~text.has(kinds.LOOSE_MARK)
         spans = zip(starts[overlong].tolist(), ends[overlong].tolist(), strict=True)
-        cuts = [start + bases[start:end].nonzero()[0][_LONGEST_WORD::_LONGEST_WORD] for start, end in spans]
+        cuts = [start + bases[start:end].nonzero()[0][LONGEST_WORD::LONGEST_WORD] for start, end in spans]
         starts, ends = np.sort(np.concatenate([starts, *cuts])), np.sort(np.concatenate([ends, *cuts]))
     return starts, ends

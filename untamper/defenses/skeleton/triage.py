@@ -5,8 +5,9 @@ from itertools import filterfalse
 import numpy as np
 
 from untamper.defenses.skeleton.flagging import ENOUGH_WORDS, own_accents_quorum
+from untamper.defenses.skeleton.tokens import LONGEST_WORD
 from untamper.text import kinds
-from untamper.text.languages import alphabet, common_accented_words, guess_latin_language, lexicon_language
+from untamper.text.languages import accented_words, alphabet, guess_latin_language, lexicon_language
 from untamper.text.lexicon import LANGUAGE_SCRIPTS, lexicon
 from untamper.text.lookalikes import FIRST_READINGS, LATIN
 from untamper.text.scan import Text, pieces, run_edges
@@ -70,7 +71,8 @@ def _has_odd_accents(text: Text, tag: str | None) -> bool:
 
 def _words_at(text: Text, edges: np.ndarray, positions: np.ndarray) -> list[str]:
     ends = edges.searchsorted(positions, "right")
-    return pieces(text.string, edges[ends - 1], edges[ends])
+    starts = edges[ends - 1]
+    return pieces(text.string, starts, np.minimum(edges[ends], starts + LONGEST_WORD))
 
 
 def _some_words(text: Text, edges: np.ndarray) -> list[str]:
@@ -79,8 +81,8 @@ def _some_words(text: Text, edges: np.ndarray) -> list[str]:
 
 
 def _uncommon(words: list[str], language: str) -> set[str]:
-    common = common_accented_words(language)
-    return set(map(str.casefold, filterfalse(common.__contains__, words))) - common
+    is_common = accented_words(language).__contains__
+    return set(filterfalse(is_common, map(str.casefold, filterfalse(is_common, words))))
 
 
 def _stripped_zipfs(words: set[str], language: str) -> list[float]:

@@ -1,13 +1,13 @@
 """Reads a text word by word: first for repairs that are sure, then, as boldly as those warrant, for the rest."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 
 from untamper.defenses.base import NO_REPAIR, Repair
 from untamper.defenses.skeleton.candidates import Candidate, composed
-from untamper.defenses.skeleton.damage import Damage
+from untamper.defenses.skeleton.damage import Damage, Swaps
 from untamper.defenses.skeleton.flagging import Repaired, own_accents_quorum, weigh_repairs
 from untamper.defenses.skeleton.judging import Suspect, Verdict
 from untamper.defenses.skeleton.obvious import Obvious, obvious_repairs
@@ -74,15 +74,25 @@ def _bolder_repairs(
     # Each different word counts once, or one honest name, often repeated, would look like an attack.
     letters = "".join(set(words.strings))
     for _ in range(2):
-        by_word = {suspect.word: candidate for suspect, candidate in repairs.items()}
-        swaps = Counter((o.likeness, o.written, o.reading) for candidate in by_word.values() for o in candidate.swaps)
-        damage = Damage(swaps + obvious.swaps, letters)
-        verdicts = {suspect: suspect.under(damage) for suspect in suspects}
+        swaps: defaultdict[str | None, Swaps] = defaultdict(Counter, {obvious.language: obvious.swaps.copy()})
+        for suspect in {suspect.word: suspect for suspect in repairs}.values():
+            swaps[suspect.setting.language].update((o.likeness, o.written, o.reading) for o in repairs[suspect].swaps)
+        languages = {suspect.setting.language for suspect in suspects}
+        damage = {language: Damage(_bearing_on(language, swaps), letters) for language in languages}
+        verdicts = {suspect: suspect.under(damage[suspect.setting.language]) for suspect in suspects}
         known_before = len(repairs) + len(obvious.indices)
         repairs = sure | {s: c for s, (c, margin) in verdicts.items() if c and (margin > 0 or s in sure)}
         if len(repairs) + len(obvious.indices) < 1.2 * known_before:
             break
     return repairs, verdicts
+
+
+def _bearing_on(language: str | None, swaps: dict[str | None, Swaps]) -> Swaps:
+    """Accents added to English are no reason to strip those of a French passage beside it."""
+    found: Swaps = Counter()
+    for source, counts in swaps.items():
+        found.update({swap: count for swap, count in counts.items() if source == language or swap[0] != ACCENT})
+    return found
 
 
 def _edits(start: int, candidate: Candidate) -> list[Edit]:

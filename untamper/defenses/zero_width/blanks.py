@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from untamper.text.kinds import INVISIBLE, kinds_of
-from untamper.text.languages import common_plain_words, guess_latin_language, plain
+from untamper.text.languages import guess_latin_language, is_common, plain
 from untamper.text.lookalikes import LATIN
 from untamper.text.scan import Text
 
@@ -24,10 +24,11 @@ def blanks_as_spaces(text: Text, useless: Sequence[tuple[int, int]]) -> set[int]
     sample = "".join(c for c in sample if c in _BLANKS or not kinds_of(c) & INVISIBLE)
     pairs = _PARTED.findall(sample)
     lefts, rights = (plain([pair[side] for pair in pairs], LATIN) for side in (0, 1))
-    known = common_plain_words(guess_latin_language(re.split(rf"[\W{_BLANKS}]+", sample)))
+    language = guess_latin_language(re.split(rf"[\W{_BLANKS}]+", sample))
     parting = sum(
-        left in known and right in known and left + right not in known and len(left + right) > 3
+        is_common(left, language) and is_common(right, language) and not is_common(left + right, language)
         for left, right in zip(lefts, rights, strict=True)
+        if len(left + right) > 3
     )
     if 2 * parting <= len(pairs):
         return set()
