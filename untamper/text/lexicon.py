@@ -7,6 +7,7 @@ import gzip
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
+from itertools import repeat
 from pathlib import Path
 
 import msgpack
@@ -40,5 +41,7 @@ def frequency_bands(language: str, size: str = "small") -> Iterator[tuple[float,
 
 @cache
 def lexicon(language: str) -> dict[str, float]:
-    bands = frequency_bands(language, "large" if language == "en" else "small")
-    return {word: zipf for zipf, words in bands for word in words}
+    zipfs: dict[str, float] = {}
+    for zipf, words in frequency_bands(language, "large" if language == "en" else "small"):
+        zipfs.update(zip(words, repeat(zipf)))
+    return zipfs

@@ -22,6 +22,7 @@ _FIRST_SIGHT_COST = 2.5
 _QUOTED_COST = (2.5, 0.75, -1.0)
 _QUOTED_UNDER_ATTACK_COST = 1.0
 _HOPELESS_MARGIN = -1.0
+# Allowances make an unknown word likelier to be honest as written, and costs less likely.
 _NAME_ALLOWANCE = 0.9
 _SCANT_ALLOWANCE = 1.0
 _FOREIGN_NEIGHBOUR_ALLOWANCE = 0.4
@@ -70,9 +71,9 @@ class Suspect:
             return Verdict(candidate, math.inf)
         margin = score - max(self._zipf_as_written, self._unknown_zipf + self._allowance(candidate))
         if margin > _HOPELESS_MARGIN:  # Other languages' lexicons are loaded only if they could matter.
-            margin = min(
-                margin, score - self._quoted_zipf - _QUOTED_COST[self._foreign_neighbours] * self.setting.scant
-            )
+            # A scant text may be wholly in the other language, which makes the word no quotation.
+            refund = _QUOTED_COST[self._foreign_neighbours] * self.setting.scant
+            margin = min(margin, score - self._quoted_zipf - refund)
         return Verdict(candidate, margin)
 
     def under(self, damage: Damage) -> Verdict:
@@ -114,9 +115,7 @@ class Suspect:
             unknown = Candidate(guess, self._unknown_zipf - sum(map(_kept_rarity, guess)))
             for candidate in (*choices.known, unknown):
                 score = candidate.zipf - handicap - word_cost(candidate.options)
-                if score > best_score and any(
-                    o.likeness and o.rarity + (o.likeness == ACCENT) for o in candidate.options
-                ):
+                if score > best_score and any(map(_undoes_disguise, candidate.options)):
                     best, best_score = candidate, score
         return best, best_score
 
@@ -125,7 +124,7 @@ class Suspect:
         swaps = candidate.swaps
         if any(is_stacked(swap.written) for swap in swaps):
             return True
-        likenesses = {swap.likeness for swap in swaps if swap.rarity}
+        likenesses = {swap.likeness for swap in swaps if _undoes_disguise(swap)}
         # Resemblances prove nothing: with enough of them, any name with a suffix in another script can be misread.
         if not self.is_mixed or RESEMBLANCE in likenesses:
             return False
@@ -182,6 +181,11 @@ class Suspect:
             lexicons = list(map(lexicon, quoted))
         zipf = max((zipfs.get(self._folded, -math.inf) for zipfs in lexicons), default=-math.inf)
         return zipf - _QUOTED_COST[self._foreign_neighbours]
+
+
+def _undoes_disguise(option: Option) -> bool:
+    """Reading one ASCII character as another is never reason enough for a repair."""
+    return option.likeness is not None and not (option.written.isascii() and option.reading.isascii())
 
 
 def _kept_rarity(option: Option) -> float:
