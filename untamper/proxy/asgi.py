@@ -8,7 +8,7 @@ from typing import Any
 from multidict import CIMultiDict
 
 from untamper.errors import UntamperError
-from untamper.proxy.endpoints import Endpoints, is_own
+from untamper.proxy.endpoints import PROBE_PATHS, Endpoints, is_own
 from untamper.proxy.gateway import Gateway, Passage
 from untamper.proxy.log import Log
 from untamper.proxy.messages import Refusal, Reply, Request, busy, too_large, too_slow
@@ -62,9 +62,10 @@ class UntamperMiddleware:
             return await self._app(scope, receive, send)
         headers = _headers_of(scope)
         request = Request(scope["method"], path, scope["query_string"].decode(errors="surrogateescape"), headers, b"")
-        self._count_in_flight(1)
+        counted = int(path not in PROBE_PATHS)
+        self._count_in_flight(counted)
         try:
-            if self._in_flight > self._settings.max_in_flight:
+            if counted and self._in_flight > self._settings.max_in_flight:
                 raise busy(self._settings.max_in_flight)
             request.body = await self._read_body(receive)
             if endpoints:
@@ -76,7 +77,7 @@ class UntamperMiddleware:
             self._metrics.count("refusals_total", refusal.code)
             await _send_reply(refusal.reply(), send)
         finally:
-            self._count_in_flight(-1)
+            self._count_in_flight(-counted)
 
     def _count_in_flight(self, change: int) -> None:
         self._in_flight += change

@@ -36,8 +36,7 @@ class Cleaner:
         self._uses_model = any(getattr(made, "uses_model", True) for made in classes)
         # A plug-in makes no promise of speed, and on the event loop nothing could stop it.
         self._runs_inline = not self._uses_model and all(made.__module__.startswith("untamper.") for made in classes)
-        self._without_model = ("none" if self._uses_model else settings.defenses, settings.language)
-        warm_up = (clean, (_WARM_UP_TEXT, *self._without_model))
+        warm_up = (clean, (_WARM_UP_TEXT, "none" if self._uses_model else settings.defenses, settings.language))
         self._medium = _Lane(Helpers(warm_up, settings.deadline), settings.cleaners)
         self._large = _Lane(Helpers(warm_up, settings.deadline, _LARGE_NICENESS), settings.cleaners)
         self._model = Helpers((clean, (_WARM_UP_TEXT, *self._how)), settings.deadline)
@@ -49,7 +48,8 @@ class Cleaner:
 
     def check(self) -> None:
         """Show a fault in the defenses' names or the language, without loading a model."""
-        clean(_WARM_UP_TEXT, *self._without_model)
+        defenses, language = self._how
+        clean(_WARM_UP_TEXT, defenses if self._runs_inline else "none", language)
 
     def start(self) -> None:
         self.check()

@@ -42,7 +42,7 @@ class Connection(asyncio.Protocol):
         self._chunks: list[bytes] = []
         self._status = self._received = 0
         self._room = self._max_reply
-        self._done = self._reusable = False
+        self._done = self._reusable = self._ends_with_the_connection = False
         self._transport.write(request)
         try:
             await self._wait(give_up_at - self._loop.time())
@@ -94,7 +94,7 @@ class Connection(asyncio.Protocol):
         self._idle.pop(self, None)
 
     def connection_lost(self, error: Exception | None) -> None:
-        if not self._done and error is None and self._status and self._ends_with_the_connection():
+        if not self._done and error is None and self._ends_with_the_connection:
             self._finish()
         self._fail("upstream-failed", "the upstream broke off before its reply was whole")
         del self._parser  # It refers back to this object, and the cycle would wait for the collector.
@@ -114,6 +114,7 @@ class Connection(asyncio.Protocol):
             self._headers.clear()
             return
         self._status = status
+        self._ends_with_the_connection = not ("Content-Length" in self._headers or "Transfer-Encoding" in self._headers)
         if self._is_head:  # The parser cannot be told to expect no body, so this connection ends here.
             self._finish()
         elif self._headers.get("Content-Type", "").startswith("text/event-stream"):
@@ -134,9 +135,6 @@ class Connection(asyncio.Protocol):
         if self._status and not self._done:
             self._reusable = self._parser.should_keep_alive() and self._room >= 0
             self._finish()
-
-    def _ends_with_the_connection(self) -> bool:
-        return "Content-Length" not in self._headers and "Transfer-Encoding" not in self._headers
 
     async def _wait(self, seconds: float) -> None:
         if self._timer:

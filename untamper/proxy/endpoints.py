@@ -31,8 +31,10 @@ _PAGE_HEADERS = {
     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
 }
-# These hold no secret and spend nothing, and probes must work without a token and under load.
+# These hold no secret and spend nothing, so they need no token.
 OPEN_PATHS = {PREFIX + name for name in ("", "/health", "/ready", *_FILES)}
+# These must answer under load, so they are not counted among the requests in flight.
+PROBE_PATHS = {*OPEN_PATHS, PREFIX + "/metrics"}
 _TRIAL_ATTACKS = ("homoglyph", "zero-width", "whitespace", "typo", "case")
 _MAX_TRIAL_BYTES = 64 << 10
 

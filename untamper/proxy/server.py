@@ -8,7 +8,7 @@ from aiohttp import HttpVersion11, web
 from aiohttp.http import HttpProcessingError
 from multidict import CIMultiDict
 
-from untamper.proxy.endpoints import OPEN_PATHS, Endpoints, is_own
+from untamper.proxy.endpoints import OPEN_PATHS, PROBE_PATHS, Endpoints, is_own
 from untamper.proxy.gateway import Gateway, Passage
 from untamper.proxy.guard import Guard
 from untamper.proxy.log import Log
@@ -61,7 +61,8 @@ class Proxy:
         if not path.startswith("/"):  # A whole URL, as forward proxies are sent. Its host is ignored.
             path = "/" + incoming.rel_url.raw_path.lstrip("/")
         request = Request(incoming.method, path, query, CIMultiDict(incoming.headers), b"")
-        self._count_in_flight(1)
+        counted = int(path not in PROBE_PATHS)
+        self._count_in_flight(counted)
         try:
             reply, passage = await self._answer(incoming, request)
             if not is_own(path):
@@ -74,7 +75,7 @@ class Proxy:
                 response.force_close()
             return response
         finally:
-            self._count_in_flight(-1)
+            self._count_in_flight(-counted)
 
     async def _answer(self, incoming: web.BaseRequest, request: Request) -> tuple[Reply, Passage | Refusal | None]:
         try:
@@ -101,7 +102,7 @@ class Proxy:
         self._guard.check(request.headers)
         if request.method in ("TRACE", "CONNECT"):  # TRACE would send the upstream's key back to the client.
             raise Refusal("bad-method", "TRACE and CONNECT are not relayed")
-        if self.in_flight > self._settings.max_in_flight and request.path != "/_untamper/metrics":
+        if self.in_flight > self._settings.max_in_flight and request.path not in PROBE_PATHS:
             raise busy(self._settings.max_in_flight)
         # Before the body is read, so that the proxy and the upstream read it under the same headers.
         drop_hop_by_hop(request.headers)

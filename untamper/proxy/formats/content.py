@@ -51,6 +51,9 @@ def read_content(
         reading.add_unread(path)
         return lambda: data
     text, codec = decoded
+    # A wide charset cannot be read without its BOM, so there it is no part of the text.
+    bom = "\ufeff" if codec != "utf_8" and text.startswith("\ufeff") else ""
+    text = text.removeprefix(bom)
     node: Editable
     if kind.is_json:
         node = _declared_json(text, path, reading, codec, loose)
@@ -58,7 +61,7 @@ def read_content(
         node = CsvCells(text, path, reading, loose)
     else:
         node = read_string(text, path, reading, codec, loose, json_field)
-    return _writer(node, text, codec, data)
+    return _writer(node, text, codec, data, bom)
 
 
 def _declared_json(text: str, path: Path, reading: Reading, codec: str, loose: bool) -> JsonStrings:
@@ -76,15 +79,5 @@ def _text_if_any(data: bytes, charset: str | None) -> tuple[str, str] | None:
     return None if _BINARY.search(text) else (text, codec)
 
 
-def _writer(node: Editable, text: str, codec: str, data: bytes) -> Write:
-    def write() -> bytes:
-        edits = node.edits
-        if not edits:
-            return data
-        written = apply_edits(text, edits)
-        # Without its BOM, text in a wide charset could no longer be read.
-        if codec != "utf_8" and text.startswith("\ufeff") and not written.startswith("\ufeff"):
-            written = "\ufeff" + written
-        return encode(written, codec)
-
-    return write
+def _writer(node: Editable, text: str, codec: str, data: bytes, bom: str = "") -> Write:
+    return lambda: encode(bom + apply_edits(text, edits), codec) if (edits := node.edits) else data
