@@ -11,7 +11,8 @@ from untamper.bench.corpus import human_news
 from untamper.errors import UntamperError
 from untamper.files.reading import read_jsonl
 
-_PLACEHOLDER = re.compile(r"%(\(\w+\))?[a-z]|\{\w*\}|<[^>]*>")
+_PLACEHOLDER = re.compile(r"%(\(\w+\))?[a-z]|\{\w*\}")
+_FILLER = "12"
 _SHORTEST_MESSAGE = 30
 _PARAGRAPH_LENGTH = 400
 _FEWEST_PARAGRAPHS = 10
@@ -49,7 +50,7 @@ def _django_translations() -> dict[str, list[HonestText]]:
     for path in sorted(Path(package.origin).parent.glob("**/LC_MESSAGES/*.mo")):
         with path.open("rb") as file:
             catalog = vars(gettext.GNUTranslations(file))["_catalog"]  # gettext has no public way to list messages.
-        translated = [_PLACEHOLDER.sub("", text) for key, text in catalog.items() if key]
+        translated = [_PLACEHOLDER.sub(_FILLER, text) for key, text in catalog.items() if key]
         messages[path.parts[-3].replace("_", "-")] += [text for text in translated if len(text) >= _SHORTEST_MESSAGE]
     paragraphs = {name: _paragraphs(found) for name, found in sorted(messages.items()) if not name.startswith("en")}
     return {name: found for name, found in paragraphs.items() if len(found) >= _FEWEST_PARAGRAPHS}
@@ -60,5 +61,5 @@ def _paragraphs(messages: list[str]) -> list[HonestText]:
     for message in dict.fromkeys(messages):
         if len(paragraphs[-1]) >= _PARAGRAPH_LENGTH:
             paragraphs.append("")
-        paragraphs[-1] += re.sub(" +", " ", message).strip() + " "
+        paragraphs[-1] += message.strip() + " "
     return [HonestText(paragraph.strip()) for paragraph in paragraphs]

@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 from untamper.defenses.base import NO_REPAIR, Repair, RuleDefense, evidence_from
 from untamper.text.edits import Edit
 from untamper.text.kinds import ACCENTED, ANCHOR, LETTER, MARK, ODD_SPACE, RARE_SPACE, SCRIPT_IDS, WHITE_SPACE
@@ -12,9 +10,7 @@ from untamper.text.scan import Text
 _NO_BREAK = "\u00a0\u202f"
 _LINE_BREAKS = "\u0085\u2028\u2029"
 _FEEDS = "\v\f"
-_SPACE = r"[ \u00a0\u1680\u2000-\u200a\u202f\u205f\u3000\v\f]"
-# A gap that is anything but one plain space, or a rare kind of line break.
-_ODD_GAP = re.compile(rf"{_SPACE}{{2,}}|[^\S \t\r\n\x1c-\x1f]")
+_SPACES = frozenset(" \u1680\u205f\u3000" + _NO_BREAK + _FEEDS + "".join(map(chr, range(0x2000, 0x200B))))
 _NO_BREAK_IN_DOUBT = re.compile(r"\u00a0(?:(?<=\s.)|\s|(?<![\d!-@\u00ab].)[^\W\d])", re.DOTALL)
 _SHORT_WORD_END = re.compile(r"(?<!\w)\w{1,2}\Z")
 _CODE_AFTER = ("#", "//", "=", "|", "--", "->")
@@ -27,48 +23,50 @@ _DOUBLING_SHARE = 0.05
 
 class Whitespace(RuleDefense):
     def repair(self, text: Text, language: str | None) -> Repair:
-        if not _needs_a_look(text):
+        positions = _positions_in_doubt(text)
+        if not positions:
             return NO_REPAIR
-        edits: list[Edit] = []
-        excused: list[Edit] = []
-        for start, end in _odd_gaps(text):
-            replacement = _plain_gap(text.string, start, end)
-            if replacement != text.string[start:end]:
-                (excused if _has_purpose(text, start, end) else edits).append(
-                    Edit(start, end, replacement, "whitespace")
-                )
+        edits = [edit for edit in _plain_gaps(text.string, positions) if not _has_purpose(text, edit.start, edit.end)]
         if not edits:
             return NO_REPAIR
         # Editors and web pages scatter no-break and doubled spaces, so only the other kinds are evidence.
         exotic = [edit for edit in edits if text.string[edit.start : edit.end].strip(" " + _NO_BREAK + _LINE_BREAKS)]
-        attacked = len(exotic) >= max(_ATTACK_GAPS, _ATTACK_SHARE * text.word_count)
-        mid_sentence = sum(text.string[edit.start - 1].islower() for edit in edits)
-        if attacked or mid_sentence >= max(_ATTACK_GAPS, _DOUBLING_SHARE * text.word_count):
-            edits = sorted(edits + excused)
+        attacked = _are_many(len(exotic), _ATTACK_SHARE, text)
+        if attacked or _are_many(sum(text.string[edit.start - 1].islower() for edit in edits), _DOUBLING_SHARE, text):
+            edits = _plain_gaps(text.string, positions + text.positions(ODD_SPACE).tolist())
         return Repair(edits, evidence_from("odd-spaces", exotic) if attacked else ())
 
 
-def _needs_a_look(text: Text) -> bool:
+def _are_many(count: int, share: float, text: Text) -> bool:
+    return count >= _ATTACK_GAPS and count >= share * text.word_count
+
+
+def _positions_in_doubt(text: Text) -> list[int]:
     """A quick sieve that passes plain spaces, and the no-break spaces that French and others set beside signs."""
-    if text.present & RARE_SPACE or _doubled_spaces(text).size:
-        return True
-    return bool(text.present & ODD_SPACE and _NO_BREAK_IN_DOUBT.search(text.string))
+    spaces = text.codes == ord(" ")
+    positions = (spaces[1:] & spaces[:-1]).nonzero()[0].tolist()
+    if text.present & RARE_SPACE:
+        positions += text.positions(RARE_SPACE).tolist()
+    if text.present & ODD_SPACE:
+        positions += [match.start() for match in _NO_BREAK_IN_DOUBT.finditer(text.string)]
+    return positions
 
 
-def _doubled_spaces(text: Text) -> np.ndarray:
-    spaces = text.codes == 32
-    return (spaces[1:] & spaces[:-1]).nonzero()[0]
-
-
-def _odd_gaps(text: Text) -> list[tuple[int, int]]:
-    positions = sorted(_doubled_spaces(text).tolist() + text.positions(ODD_SPACE).tolist())
-    gaps = []
-    string, end = text.string, 0
-    for position in positions:
-        if position >= end and (gap := _ODD_GAP.search(string, max(end, position - 1))):
-            gaps.append(gap.span())
-            end = gap.end()
-    return gaps
+def _plain_gaps(string: str, positions: list[int]) -> list[Edit]:
+    """An edit for each gap that holds one of the positions, and is not plain already."""
+    edits = []
+    end = 0
+    for start in sorted(positions):
+        if start < end:
+            continue
+        while start > end and string[start - 1] in _SPACES and string[start] in _SPACES:
+            start -= 1
+        end = start + 1
+        while end < len(string) and string[end] in _SPACES and string[start] in _SPACES:
+            end += 1
+        if (replacement := _plain_gap(string, start, end)) != string[start:end]:
+            edits.append(Edit(start, end, replacement, "whitespace"))
+    return edits
 
 
 def _plain_gap(string: str, start: int, end: int) -> str:

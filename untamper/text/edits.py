@@ -4,8 +4,8 @@ A list of edits is sorted and free of overlaps, and all its positions are code p
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from itertools import pairwise, repeat
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -24,10 +24,12 @@ class Edit(NamedTuple):
     defense: str = ""
 
 
-def letter_edits(positions: Sequence[int], letters: str, defense: str) -> list[Edit]:
-    """An edit that puts each letter at its position, made several times faster than by calling `Edit`."""
-    fields = zip(positions, map((1).__add__, positions), letters, repeat(defense))
-    return list(map(tuple.__new__, repeat(Edit), fields))
+# Several times faster than calling `Edit`, which matters where there is an edit for every few characters.
+_new = tuple.__new__
+
+
+def make_edits(starts: Iterable[int], ends: Iterable[int], replacements: Iterable[str], defense: str) -> list[Edit]:
+    return list(map(_new, repeat(Edit), zip(starts, ends, replacements, repeat(defense))))
 
 
 def apply_edits(text: str, edits: Sequence[Edit]) -> str:
@@ -48,14 +50,29 @@ def compose(first: Sequence[Edit], second: Sequence[Edit], between: str) -> list
     """
     if not first or not second:
         return [*first, *second]
-    if all(len(replacement) == end - start > 0 for start, end, replacement, _ in first):  # Then no position has moved.
-        merged = sorted([*first, *second], key=itemgetter(0, 1))
-        if all(left.end <= right.start for left, right in pairwise(merged)):
-            return merged
+    spans = _written_spans(first)
+    return _interleave(first, spans, second) or _merge(first, spans, second, between)
+
+
+def _interleave(first: Sequence[Edit], spans: list[tuple[int, int]], second: Sequence[Edit]) -> list[Edit] | None:
+    """The usual case, in which no edit of `second` touches what `first` wrote."""
+    ends = [end for _, end in spans]
+    composed = list(first)
+    for edit in second:
+        start, end, replacement, defense = edit
+        index = bisect_right(ends, start)
+        if start == end or (index < len(spans) and spans[index][0] < end):
+            return None
+        growth = ends[index - 1] - first[index - 1].end if index else 0
+        composed.append(_new(Edit, (start - growth, end - growth, replacement, defense)) if growth else edit)
+    return sorted(composed, key=itemgetter(0, 1))
+
+
+def _merge(first: Sequence[Edit], spans: list[tuple[int, int]], second: Sequence[Edit], between: str) -> list[Edit]:
     # Both lists meet in `between`: the first by what it wrote there, the second by what it replaces.
-    written = [(start, end, False, edit) for (start, end), edit in zip(_written_spans(first), first, strict=True)]
+    written = [(start, end, False, edit) for (start, end), edit in zip(spans, first, strict=True)]
     replaced = [(edit.start, edit.end, True, edit) for edit in second]
-    pending = sorted(written + replaced, key=lambda item: item[:3])
+    pending = sorted(written + replaced, key=itemgetter(0, 1, 2))
     composed = []
     growth = index = 0
     while index < len(pending):

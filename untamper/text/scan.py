@@ -77,7 +77,7 @@ class Text:
 
     @cached_property
     def present_at_home(self) -> int:
-        return int(_union(self.kinds[self.at_home]))
+        return int(_union(self.kinds[self.at_home])) if self.present & ANCHOR else 0
 
 
 def run_edges(mask: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from untamper.defenses.skeleton.damage import Swaps
 from untamper.defenses.skeleton.passages import Setting
 from untamper.defenses.skeleton.tokens import Words
 from untamper.text import kinds
-from untamper.text.edits import Edit, letter_edits
+from untamper.text.edits import Edit, make_edits
 from untamper.text.languages import alphabet
 from untamper.text.lexicon import lexicon
 from untamper.text.lookalikes import FIRST_READINGS, LATIN, READINGS
@@ -72,7 +72,8 @@ def _edits(words: Words, found: list[int]) -> list[Edit]:
     positions = text.positions(kinds.ACCENTED | kinds.LOOKALIKE)
     edges = np.stack([words.starts[found], words.ends[found]], axis=1).ravel()
     positions = positions[edges.searchsorted(positions, "right") % 2 == 1]
-    return letter_edits(positions.tolist(), text.characters_at(positions).translate(FIRST_READINGS[LATIN]), "skeleton")
+    letters = text.characters_at(positions).translate(FIRST_READINGS[LATIN])
+    return make_edits(positions.tolist(), (positions + 1).tolist(), letters, "skeleton")
 
 
 def _count_swaps(distinct: set[str]) -> Swaps:

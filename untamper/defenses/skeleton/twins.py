@@ -8,7 +8,7 @@ import numpy as np
 from untamper.defenses.base import Repair, evidence_from
 from untamper.defenses.skeleton.flagging import ENOUGH_WORDS, LOOKALIKE_LETTERS
 from untamper.text import kinds
-from untamper.text.edits import letter_edits
+from untamper.text.edits import make_edits
 from untamper.text.lexicon import COMMON_ZIPF, lexicon
 from untamper.text.lookalikes import FIRST_READINGS, LATIN, READINGS, RESEMBLANCE, TWINS
 from untamper.text.scan import Text
@@ -37,7 +37,7 @@ def sweep_twins(text: Text) -> Repair | None:
     letters = written.translate(_AS_LATIN)
     if not all(_is_surely_capital(string, starts[match.start()]) for match in _AMBIGUOUS.finditer(letters)):
         return None
-    edits = letter_edits(starts, letters, "skeleton")
+    edits = make_edits(starts, (positions + 1).tolist(), letters, "skeleton")
     return Repair(edits, evidence_from(LOOKALIKE_LETTERS, edits))
 
 

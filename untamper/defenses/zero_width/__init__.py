@@ -6,9 +6,9 @@ import numpy as np
 
 from untamper.defenses.base import NO_REPAIR, Repair, RuleDefense, evidence_from
 from untamper.defenses.zero_width.blanks import blanks_as_spaces
-from untamper.defenses.zero_width.suspicion import hidden_text, telling_runs
+from untamper.defenses.zero_width.suspicion import hidden_text, shows_tampering
 from untamper.defenses.zero_width.uses import Use, find_use, may_have_use
-from untamper.text.edits import Edit
+from untamper.text.edits import Edit, make_edits
 from untamper.text.kinds import INVISIBLE, LETTER
 from untamper.text.scan import Text, runs
 
@@ -24,7 +24,7 @@ class ZeroWidth(RuleDefense):
         if not text.present & INVISIBLE:
             return NO_REPAIR
         useless, tolerated, customary = _sort_by_use(text)
-        telling = telling_runs(text, useless)
+        telling = useless if shows_tampering(text, useless) else []
         if len(tolerated) > max(_TOLERATED_RUNS, _TOLERATED_SHARE * text.word_count):
             telling = sorted(telling + tolerated)
         if len(telling) >= _TOLERATED_RUNS:
@@ -32,8 +32,9 @@ class ZeroWidth(RuleDefense):
         if not useless:
             return NO_REPAIR
         spaces = blanks_as_spaces(text, useless)
-        edits = [Edit(start, end, " " if start in spaces else "", _NAME) for start, end in useless]
-        if "\u00ad" in text.string:
+        starts, ends = zip(*useless, strict=True)
+        edits = make_edits(starts, ends, [" " if start in spaces else "" for start in starts], _NAME)
+        if _HYPHENATED_BREAK.search(text.string):
             edits = [_with_line_break(text, edit) for edit in edits]
         return Repair(edits, evidence_from("invisible-characters", telling) + hidden_text(text.string, useless))
 

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from untamper.text.kinds import INVISIBLE, kinds_of
+import numpy as np
+
+from untamper.text.kinds import INVISIBLE
 from untamper.text.languages import guess_latin_language, is_common, plain
 from untamper.text.lookalikes import LATIN
-from untamper.text.scan import Text
+from untamper.text.scan import Text, code_points
 
 _BLANKS = "\u2800\u3164\uffa0\u115f\u1160"
 _BLANK = re.compile(f"[{_BLANKS}]")
 _PARTED = re.compile(rf"(?<![^\W{_BLANKS}])([^\W{_BLANKS}]+)[{_BLANKS}](?=([^\W{_BLANKS}]+))")
-_SAMPLE_LENGTH = 4000
+_SAMPLE_LENGTH = 1000
 
 
 def blanks_as_spaces(text: Text, useless: Sequence[tuple[int, int]]) -> set[int]:
@@ -20,8 +22,10 @@ def blanks_as_spaces(text: Text, useless: Sequence[tuple[int, int]]) -> set[int]
     first = _BLANK.search(string)
     if not first:
         return set()
-    sample = string[max(0, first.start() - 40) : first.start() + _SAMPLE_LENGTH]
-    sample = "".join(c for c in sample if c in _BLANKS or not kinds_of(c) & INVISIBLE)
+    near = slice(max(0, first.start() - 40), first.start() + _SAMPLE_LENGTH)
+    codes = text.codes[near]
+    visible = (text.kinds[near] & INVISIBLE == 0) | np.isin(codes, code_points(_BLANKS))
+    sample = codes[visible].tobytes().decode("utf-32", "replace")
     pairs = _PARTED.findall(sample)
     lefts, rights = (plain([pair[side] for pair in pairs], LATIN) for side in (0, 1))
     language = guess_latin_language(re.split(rf"[\W{_BLANKS}]+", sample))

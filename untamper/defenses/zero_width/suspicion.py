@@ -22,32 +22,31 @@ _LONG_RUN = 6
 _FEW = 3
 _STRAY_SHARE = 0.01
 _DEBRIS_SHARE = 0.1
+_MISPLACED_SHARE = 0.125
 
 _TAGS = re.compile("[\U000e0020-\U000e007e]+")
 _SELECTORS = re.compile("[\ufe00-\ufe0f\U000e0100-\U000e01ef]+")
 _SHORTEST_MESSAGE = 2
 
 
-def telling_runs(text: Text, useless: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Those of the useless runs that show tampering. One inside a word does; others must be many to count."""
-    planted, stray, debris, soft_hyphens = (list[tuple[int, int]]() for _ in range(4))
-    for span in useless:
-        start, end = span
+def shows_tampering(text: Text, useless: Sequence[tuple[int, int]]) -> bool:
+    """One useless run inside a word does. Others must be many to count."""
+    stray = debris = soft_hyphens = 0
+    for start, end in useless:
         run = text.string[start:end]
+        in_word = text.kinds_at(start - 1) & _IN_WORD and text.kinds_at(end) & _IN_WORD
         if run == _SOFT_HYPHEN:
-            soft_hyphens.append(span)
-        elif _RIGHT_TO_LEFT_OVERRIDE in run or len(run) >= _LONG_RUN:
-            planted.append(span)
-        elif text.kinds_at(start - 1) & _IN_WORD and text.kinds_at(end) & _IN_WORD:
-            (debris if _MISDECODED.fullmatch(run) else planted).append(span)
+            soft_hyphens += 1
+            stray += _is_misplaced_hyphen(text.string, start)
+        elif (in_word and not _MISDECODED.fullmatch(run)) or _RIGHT_TO_LEFT_OVERRIDE in run or len(run) >= _LONG_RUN:
+            return True
+        elif run.strip(_DEBRIS):
+            stray += 1
         else:
-            (stray if run.strip(_DEBRIS) else debris).append(span)
-    misplaced = [span for span in soft_hyphens if _is_misplaced_hyphen(text.string, span[0])]
-    if planted or len(stray) + len(misplaced) >= max(_FEW, _STRAY_SHARE * text.word_count, len(soft_hyphens) / 8):
-        return list(useless)
-    if len(debris) >= max(2 * _FEW, _DEBRIS_SHARE * text.word_count):
-        return list(useless)
-    return []
+            debris += 1
+    if stray >= max(_FEW, _STRAY_SHARE * text.word_count, _MISPLACED_SHARE * soft_hyphens):
+        return True
+    return debris >= max(2 * _FEW, _DEBRIS_SHARE * text.word_count)
 
 
 def _is_misplaced_hyphen(string: str, position: int) -> bool:

@@ -41,8 +41,8 @@ def may_have_use(text: Text, spans: np.ndarray) -> list[bool]:
     """A quick sieve: between ASCII characters in a left-to-right text, no invisible character is of use."""
     if text.present_at_home & kinds.RIGHT_TO_LEFT:
         return [True] * len(spans)
-    padded = np.pad(text.codes, 1)
-    return ((padded[spans[:, 0]] | padded[spans[:, 1] + 1]) > 0x7F).tolist()
+    before, after = text.codes.take((spans[:, 0] - 1, spans[:, 1]), mode="clip")
+    return ((before | after) > 0x7F).tolist()
 
 
 def find_use(text: Text, position: int, run_end: int) -> tuple[Use, int]:
