@@ -78,6 +78,13 @@ def test_the_batch_does_not_matter(gpt2, batch_tokens):
     assert_matches_loop(Scorer(gpt2, batch_tokens=batch_tokens), TEXTS, gpt2)
 
 
+def test_enough_texts_for_a_batch_on_each_core(gpt2):
+    scorer, texts = Scorer(gpt2), [words(60 + seed, seed) for seed in range(30)]
+    assert_matches_loop(scorer, texts, gpt2)
+    with limit_memory(scorer, 300):
+        assert_matches_loop(scorer, texts, gpt2)
+
+
 def test_a_long_text_is_scored_whole(gpt2):
     model = AutoModelForCausalLM.from_pretrained(gpt2)
     (stats,) = Scorer(gpt2).score([words(230)])

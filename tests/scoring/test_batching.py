@@ -1,5 +1,8 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,3 +37,18 @@ def test_other_errors_are_not_taken_for_lack_of_memory():
 
     with pytest.raises(RuntimeError, match="shapes differ"):
         map_batches(work, [Window(np.arange(3), 3)] * 2, 100)
+
+
+@given(st.lists(st.integers(1, 300), max_size=40), st.booleans())
+def test_workers_keep_order(lengths, packed):
+    windows = [Window(np.full(length, index % 7), length) for index, length in enumerate(lengths)]
+    assert list(map(id, map_batches(list, windows, 500, packed, workers=3))) == list(map(id, windows))
+
+
+@pytest.mark.skipif(not torch.backends.openmp.is_available(), reason="needs OpenMP")
+def test_workers_take_one_core_each_and_leave_other_threads_alone():
+    threads, windows = torch.get_num_threads(), [Window(np.full(300, index), 300) for index in range(5)]
+    used = map_batches(lambda batch: [torch.get_num_threads()] * len(batch), windows, 300, workers=2)
+    assert used == [1, 1, 1, 1, threads]
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(torch.get_num_threads).result() == threads

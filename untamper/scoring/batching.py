@@ -1,6 +1,7 @@
 """Cuts long texts into windows, and gathers windows into batches under a token budget."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from untamper.errors import UntamperError
+from untamper.scoring.workers import side_by_side
 
 Ids = NDArray[np.int64]
 T = TypeVar("T")
@@ -15,6 +17,8 @@ T = TypeVar("T")
 # A CPU gains nothing from more than this, and its caches lose. A GPU needs many tokens to be busy.
 BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
 _PADDING_SHARE = 16  # At most one part in this many of the budget goes to padding.
+_WORKER_TOKENS = 200  # Each worker reads all the weights, which fewer tokens would not repay.
+_UNEVENNESS = 1.05
 
 
 class Window(NamedTuple):
@@ -51,29 +55,60 @@ def pad(rows: Sequence[Ids], filler: int) -> torch.Tensor:
 
 
 def map_batches(
-    work: Callable[[list[Window]], Sequence[T]], windows: Sequence[Window], budget: int, packed: bool = False
+    work: Callable[[list[Window]], Sequence[T]],
+    windows: Sequence[Window],
+    budget: int,
+    packed: bool = False,
+    workers: int = 1,
 ) -> list[T]:
     """`work`'s result for each window, in order. A batch that runs out of memory is tried again at half the size.
 
-    Padded batches hold windows of like length, and packed ones hold windows that start alike.
+    Padded batches hold windows of like length, and packed ones hold windows that start alike. When the next windows
+    divide evenly among `workers`, each of those runs a batch.
     """
     key = (lambda i: windows[i].ids.tobytes()) if packed else (lambda i: -len(windows[i].ids))
     order = sorted(range(len(windows)), key=key)
     ordered = [windows[i] for i in order]
-    results: list[T] = []
-    while len(results) < len(ordered):
-        count, tokens = (_fill_packed if packed else _fill_padded)(ordered, len(results), budget)
+    fill = _fill_packed if packed else _fill_padded
+    results: dict[int, T] = {}
+    while (start := len(results)) < len(ordered):
+        count, tokens = fill(ordered, start, budget)
+        batches = [list(range(start, start + count))]
+        if workers > 1:
+            wave = range(start, start + fill(ordered, start, budget * workers)[0])
+            batches = _deal(ordered, wave, packed, workers) or batches
         try:
-            results += work(ordered[len(results) : len(results) + count])
+            outputs = side_by_side(work, [[ordered[place] for place in batch] for batch in batches])
         except (MemoryError, RuntimeError) as error:
             if not _is_out_of_memory(error):
                 raise
-            if count == 1:
+            if count == len(batches) == 1:
                 raise UntamperError(
                     f"out of memory on a single window of {tokens} tokens: use a smaller window or model"
                 ) from None
-            budget = tokens // 2
-    return [results[place] for place in np.argsort(order)]
+            budget, workers = tokens // 2, 1
+        else:
+            results.update(zip(chain(*batches), chain(*outputs), strict=True))
+    return [results[place] for place in np.argsort(order).tolist()]
+
+
+def _deal(windows: list[Window], wave: range, packed: bool, workers: int) -> list[list[int]] | None:
+    """A batch for each worker, with windows that share a prefix kept together. None if that is uneven or small."""
+    families: list[list[int]] = []
+    costs: list[int] = []
+    for place in wave:
+        shared = shared_prefix(windows[place - 1].ids, windows[place].ids) if packed and families else 0
+        if not shared:
+            families.append([])
+            costs.append(0)
+        families[-1].append(place)
+        costs[-1] += max(len(windows[place].ids) - shared, windows[place].scored)
+    batches: list[list[int]] = [[] for _ in range(workers)]
+    loads = np.zeros(workers)
+    for cost, family in sorted(zip(costs, families, strict=True), reverse=True):
+        batches[loads.argmin()] += family
+        loads[loads.argmin()] += cost
+    return batches if loads.min() >= _WORKER_TOKENS and loads.max() <= _UNEVENNESS * loads.mean() else None
 
 
 def _fill_packed(windows: list[Window], start: int, budget: int) -> tuple[int, int]:

@@ -13,6 +13,7 @@ from transformers import AutoModelForSequenceClassification
 from untamper.scoring.batching import BATCH_TOKENS, Ids, Window, map_batches, pad
 from untamper.scoring.cpu import speed_up
 from untamper.scoring.loading import find_device, find_dtype, load_model, load_tokenizer, longest_input, tokenize
+from untamper.scoring.workers import worker_count
 
 
 class Classified(NamedTuple):
@@ -44,7 +45,9 @@ class Classifier:
         bodies = [np.flatnonzero(np.equal(special, 0)) for special in encoded.special_tokens_mask]
         windows = [self._split(np.array(ids), body) for ids, body in zip(encoded.input_ids, bodies, strict=True)]
         budget = 1 if self._filler is None else BATCH_TOKENS[self.device.type]  # No padding token, no batches.
-        parts = iter(map_batches(self._probabilities, [window for text in windows for window in text], budget))
+        flat = [window for text in windows for window in text]
+        workers = 1 if self._filler is None else worker_count(self.device)
+        parts = iter(map_batches(self._probabilities, flat, budget, workers=workers))
         unknown = np.full(len(self.labels), np.nan)
         return [
             Classified(np.mean(list(islice(parts, len(text))), axis=0) if text else unknown, len(body))

@@ -18,6 +18,7 @@ from untamper.scoring.loading import find_device, find_dtype, load_tokenizer, to
 from untamper.scoring.model import shared_model
 from untamper.scoring.reduction import Figures, reduce_in_torch
 from untamper.scoring.stats import TokenStats
+from untamper.scoring.workers import worker_count
 
 BACKENDS = ("auto", "torch", "triton", "triton-chunked")
 _PLAIN_BATCH_TOKENS = 2048  # A head that is not fused holds all the logits of a batch.
@@ -103,7 +104,9 @@ class Scorer:
             return np.split(values, np.cumsum([window.scored for window in batch[:-1]], dtype=int), axis=-1)
 
         packed = all(loaded.packed for loaded in self._models)
-        parts = iter(map_batches(run, [window for text in texts for window in text], self.batch_tokens, packed))
+        workers = worker_count(self.device) if packed and self.backend == "torch" else 1
+        windows = [window for text in texts for window in text]
+        parts = iter(map_batches(run, windows, self.batch_tokens, packed, workers))
         return [np.concatenate([np.empty(empty, np.float32), *islice(parts, len(text))], axis=-1) for text in texts]
 
     def _figures(self, batch: list[Window], targets: Tensor) -> Tensor:
