@@ -1,5 +1,6 @@
 """Times `clean` on distinct 3 KB texts, beside disarm and SilverSpeak where those are installed."""
 
+import logging
 import re
 import time
 from collections.abc import Callable
@@ -59,6 +60,7 @@ def _contenders() -> dict[str, Callable[[str], object]]:
         from silverspeak.homoglyphs.fast_normalize import fast_normalize
         from silverspeak.homoglyphs.hkb.kb import DEFAULT_HKB_PATH, HomoglyphKB
 
+        logging.disable(logging.WARNING)  # It warns of every text that mixes scripts.
         table = HomoglyphKB(graph_path=DEFAULT_HKB_PATH)  # Loaded once, as a server would.
         contenders["SilverSpeak"] = lambda text: fast_normalize(text=text, kb=table, min_score=0.0, score_margin=0.0)
     return contenders

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet
+CPU_TORCH := torch==2.13.0+cpu
+
+.PHONY: run test lint tables
+
+run: $(VENV)/.bench
+	$(BIN)/bench defenses --attack homoglyph
+
+test: $(VENV)/.dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# Needs the [icu] extra with Unicode 17, which conda-forge's PyICU has.
+tables:
+	$(PYTHON) scripts/generate_unicode_tables.py
+
+# On Linux the default torch brings gigabytes of CUDA. Without a GPU, take the CPU build: from pip's own sources if they
+# have it, or else from PyTorch's.
+$(VENV)/.torch:
+	$(PYTHON) -m venv $(VENV)
+	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
+		$(PIP) $(CPU_TORCH) 2>/dev/null || $(PIP) torch --index-url https://download.pytorch.org/whl/cpu; \
+	fi
+	touch $@
+
+$(VENV)/.bench: pyproject.toml $(VENV)/.torch
+	$(PIP) --editable '.[bench]'
+	touch $@
+
+$(VENV)/.dev: pyproject.toml $(VENV)/.torch
+	$(PIP) --editable '.[bench,dev]'
+	touch $@
