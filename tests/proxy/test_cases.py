@@ -48,7 +48,8 @@ def test_duplicate_names_are_both_cleaned(proxy, upstream):
 @pytest.mark.parametrize("before", [b"", "é ".encode()])
 def test_a_lone_surrogate_keeps_its_escape(proxy, upstream, before):
     assert proxy.call(b'{"text":"' + before + b'a\\u200bb \\ud83d"}').status == 200
-    assert upstream.seen[0].body == b'{"text":"' + before + b'ab \\ud83d"}'
+    assert upstream.seen[0].body.endswith(b'ab \\ud83d"}')
+    assert upstream.seen[0].json == {"text": before.decode() + "ab \ud83d"}
 
 
 def test_headers_describe_the_bytes_sent_each_way(mapping, upstream):

@@ -164,6 +164,8 @@ def test_form_names_and_credentials_are_left_alone(send):
         ("application/json", {"text": WHOLE, "file": "data:application/pdf;base64,JVBERi0="}),
         ("application/json", {"text": WHOLE, "file": base64.b64encode(random.Random(0).randbytes(600)).decode()}),
         ("application/json", {"text": WHOLE, "key": ATTACKED * 4}),
+        ("application/json", {"text": WHOLE, "page": " https://example.test/a\n"}),
+        ("application/json", {"text": WHOLE, "source_url": "example.test/a"}),
         ("application/pdf", PDF),
         ("text/plain", PDF),
         ("text/html", b"<p>wo&#8203;rd</p>"),
@@ -180,6 +182,16 @@ def test_what_cannot_be_read_goes_on_as_unknown(send, kind, body):
     sent, passage = send(body, kind)
     assert passage.found.tampered == "unknown"
     assert sent.body == (body if isinstance(body, bytes) else json.dumps(body).encode())
+
+
+def test_text_in_the_path_is_unknown(send):
+    assert send(target="/score/" + quote(ATTACKED), method="GET")[1].found.tampered == "unknown"
+
+
+def test_a_service_may_name_a_text_that_looks_like_a_credential(gateway):
+    send = gateway(service={"routes": [{"path": "/", "text": ["$.answer_key", "$.more.*"]}]}).request
+    sent, _ = send({"answer_key": BROKEN, "more": {"token": BROKEN}})
+    assert json.loads(sent.body) == {"answer_key": WHOLE, "more": {"token": BROKEN}}
 
 
 def test_tampering_beside_something_unread_is_still_reported(send):

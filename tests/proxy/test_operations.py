@@ -69,14 +69,14 @@ def test_300_mb_of_gzip_is_refused_under_a_memory_cap(start, upstream):
 
 
 def test_logs_are_json_with_no_text_or_keys(start, upstream):
-    proxy = start({"UNTAMPER_UPSTREAM_KEY": "secret-key"}, service="gptzero", key_env="UNTAMPER_UPSTREAM_KEY")
+    proxy = start({"UNTAMPER_UPSTREAM_KEY": "secret-key"}, service="gptzero")
     proxy.call({"document": ATTACKED, "key": "secret"}, {**JSON, "Cookie": "secret"}, "/v2/predict/text")
     proxy.call({"secret": "secret words"}, target="/v2/predict/text")
     proxy.call(target="/secret?" + quote("secret words"))
     proxy.call(b'{"secret": secret}')
     raw(proxy.port, b"GET /secret secret HTTP/1.1\r\n\r\n")
     raw(proxy.port, b"POST / HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\nsecret\r\n")
-    assert proxy.metric("selector_misses_total") == 1
+    assert (proxy.metric("selector_misses_total"), upstream.seen[0].headers["x-api-key"]) == (1, "secret-key")
     assert proxy.stop() == 0
 
     events = proxy.events()

@@ -57,6 +57,12 @@ def test_a_whole_url_as_target_goes_to_the_one_upstream(proxy, upstream):
     assert (upstream.seen[0].target, upstream.seen[0].headers["X-Odd"]) == ("/a?b=1", "café")
 
 
+def test_an_offer_of_http2_is_declined_as_javas_client_needs(proxy, upstream):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAEAAEAA"}
+    assert proxy.call({"text": ATTACKED}, JSON | offer).status == 200
+    assert upstream.seen[0].json == {"text": ORIGINAL} and "Upgrade" not in upstream.seen[0].headers
+
+
 def test_head_and_no_content(proxy, upstream):
     head = proxy.call(method="HEAD")
     assert (head.status, head.headers["Content-Length"], head.body) == (200, "14", b"")

@@ -65,9 +65,9 @@ class Cleaner:
         self._large.close()
 
     async def run(self, task: Task[T], size: int) -> T:
-        if self._uses_model:
+        if self._uses_model and size:
             return await self._in_time(self._batches.submit(task, 1 + size // _BYTES_PER_BATCH_PLACE))
-        if self._runs_inline and size <= _INLINE_BYTES:
+        if size <= (_INLINE_BYTES if self._runs_inline else 0):
             started = time.perf_counter()
             texts = task.texts()
             if len(texts) <= _INLINE_TEXTS and sum(map(len, texts)) <= _INLINE_CHARACTERS:

@@ -104,7 +104,7 @@ class Endpoints:
     async def _clean(self, request: Request) -> Reply:
         content = await self._gateway.content_of(request)
         task = Explain(content, self._gateway.settings.max_depth)
-        body = await self._gateway.cleaner.run(task, len(content.body) + len(content.query))
+        body = await self._gateway.cleaner.run(task, content.size)
         return Reply(200, CIMultiDict({"Content-Type": "application/json"}), body)
 
     async def _trial(self, request: Request) -> Reply:

@@ -12,6 +12,7 @@ from untamper.errors import UntamperError
 from untamper.proxy.messages import Refusal
 from untamper.proxy.settings import Settings
 from untamper.services.addresses import secret_from
+from untamper.services.description import DEFAULT_KEY_ENV
 
 _TOKEN_HEADER = "X-Untamper-Token"
 _AUTHORITY = re.compile(r"(?:(?P<name>[\w.-]+)|\[(?P<address>[0-9a-f:.]+)\])(?::\d*)?")
@@ -21,8 +22,8 @@ def upstream_credentials(settings: Settings) -> dict[str, str]:
     """The headers that the proxy adds, from the environment."""
     service = settings.service
     credentials = {header: _required(variable) for header, variable in settings.headers_env.items()}
-    key = _required(settings.key_env) if settings.key_env else secret_from(service.key_env)
-    if key and (settings.key_env or service.key_env != settings.token_env):
+    usual = (secret_from(name) for name in (service.key_env, DEFAULT_KEY_ENV) if name != settings.token_env)
+    if key := _required(settings.key_env) if settings.key_env else next(filter(None, usual), None):
         credentials[service.key_header] = service.key_value(key)
     return credentials
 

@@ -16,9 +16,10 @@ _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[\W_]+")
 _LONGEST_NAME = 64
 _LONGEST_SECRET = 256
 _CALLED_NOT_FETCHED = re.compile("callback|webhook|redirect|notif|schema", re.IGNORECASE)
+_LINK_NAMES = ("url", "urls", "uri", "website")
 _TEXT_NAMES = {"text", "texts", "input", "inputs", "input_text", "document", "content", "prompt"}
 
-_LINK = re.compile(r"[a-z][a-z0-9+.-]{0,31}://\S+|data:(?:[\w.+-]+/[\w.+-]+)?(?:;[\w.+=-]+)*,\S*", re.IGNORECASE)
+_LINK = re.compile(r"[a-z][a-z0-9+.-]{0,31}://\S+|data:(?:[\w.+-]+/[\w.+-]+)?(?:;[\w.+=-]+){0,8},\S*", re.IGNORECASE)
 _EMAIL = re.compile(r"(?:mailto:)?[^\s@,;]{1,64}@[^\s@,;]{1,180}\.[^\s@,;.]{2,24}")
 _BASE64 = re.compile(r"(?=\S{60})(?=.*[0-9])(?=.*[a-z])(?=.*[A-Z])[\w+/\r\n-]{256,}={0,2}\r?\n?", re.ASCII)
 
@@ -47,7 +48,7 @@ def select(reading: Reading, route: Route | None) -> Selection:
     texts = []
     has_text = any(field.value for field in scored)
     for field in fields:
-        kind = _kind(field)
+        kind = _kind(field, route.text_names if route else frozenset())
         if kind == "text":
             texts.append(field)
         unread |= kind == "unread"
@@ -57,23 +58,23 @@ def select(reading: Reading, route: Route | None) -> Selection:
     return Selection(texts, scored, has_text, unread or (missed and not has_text), missed)
 
 
-def _kind(field: Field) -> str:
+def _kind(field: Field, known_text_names: frozenset[str]) -> str:
     """One of `text`, `word` (text with nothing to clean), `unread` and `other`."""
     value = field.value
     if not value or field.holds_json:
         return "other"
     names = [step for step in field.path if type(step) is str]
-    if any(len(name) <= _LONGEST_NAME and _names_a_secret(name) for name in names):
+    if any(len(n) <= _LONGEST_NAME and _names_a_secret(n) and n.casefold() not in known_text_names for n in names):
         return "unread" if len(value) > _LONGEST_SECRET and not value.isascii() else "other"
-    if " " in value:
+    if " " in (trimmed := value.strip(" \t\r\n")):
         return "text"
-    if _LINK.fullmatch(value):
+    if _LINK.fullmatch(trimmed) or (names and value.isascii() and names[-1].lower().endswith(_LINK_NAMES)):
         return "other" if any(map(_CALLED_NOT_FETCHED.search, names)) else "unread"
     if not value.isascii():
         return "other" if _EMAIL.fullmatch(value) else "text"
     if _BASE64.fullmatch(value):
         return "unread"
-    if not value.isprintable():
+    if not value.isprintable() or trimmed != value:
         return "text"
     return "word" if not names or names[-1].lower() in _TEXT_NAMES else "other"
 

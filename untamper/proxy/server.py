@@ -71,7 +71,8 @@ class Proxy:
                 response = await self._stream(incoming, reply, reply.rest)
             else:
                 response = web.Response(status=reply.status, headers=reply.headers, body=reply.body or None)
-            if self.draining:
+            # After a refusal, what comes next on the connection may or may not be the unread body.
+            if self.draining or not incoming.content.is_eof():
                 response.force_close()
             return response
         finally:

@@ -13,12 +13,13 @@ from untamper.services.tables import from_table, read_toml
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _FILE_SETTINGS = ("ca_file", "client_cert_file")
+_NO_SERVICE = Service("none")
 
 
 @dataclass(frozen=True)
 class Settings:
     upstream: str | None = None
-    service: Service = field(default_factory=Service)
+    service: Service = _NO_SERVICE
     detector: str | None = None
 
     defenses: str = "unicode"
@@ -78,10 +79,10 @@ def load_settings(config: Path | None, overrides: Mapping[str, Any], serving: bo
     where = str(config or "settings")
     if isinstance(table.get("upstream"), str):
         base_url(table["upstream"], "upstream")
-        table["service"] = table.get("service") or service_at(table["upstream"]) or Service()
+        table["service"] = table.get("service") or service_at(table["upstream"]) or _NO_SERVICE
     if isinstance(table.get("defenses"), list | tuple):
         table["defenses"] = ",".join(map(str, table["defenses"]))
-    service = table["service"] = _service(table.get("service", Service()), where)
+    service = table["service"] = _service(table.get("service", _NO_SERVICE), where)
     if "upstream" not in table and "detector" not in table and service.routes and serving:
         raise UntamperError(f"say where the service {service.name} is: --upstream {service.url or 'URL'}")
     if service.max_body:

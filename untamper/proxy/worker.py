@@ -1,6 +1,7 @@
 """A worker's life: load, accept, and drain when told to stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -38,6 +39,7 @@ def run_worker(
         with asyncio.Runner(loop_factory=_new_loop) as runner:
             runner.run(_serve(Proxy(settings, metrics, log), settings, listener, log, on_ready, lifeline))
     finally:
+        gc.unfreeze()
         log.close()
 
 
@@ -59,6 +61,7 @@ async def _serve(
 ) -> None:
     loop = asyncio.get_running_loop()
     await proxy.start()
+    gc.freeze()  # Or each full collection would stall the loop to walk the lexicon and the model.
     server = web.Server(
         proxy.handle,
         handler_cancellation=True,
@@ -115,6 +118,7 @@ def _close_listener(listener: socket.socket) -> list[socket.socket]:
 
 async def _wait_until_quiet(proxy: Proxy, server: web.Server, patience: float) -> None:
     started = time.monotonic()
+    await asyncio.sleep(0.01)  # A connection that was just accepted is not yet listed.
     while server.connections:
         waited = time.monotonic() - started
         if waited > patience or (waited > _QUIET_SECONDS and not proxy.in_flight and _all_sent(server)):

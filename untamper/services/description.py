@@ -70,6 +70,10 @@ class Route:
         return re.compile("".join(holes.get(piece) or re.escape(piece) for piece in literals_and_holes) + r"/?\Z")
 
     @cached_property
+    def text_names(self) -> frozenset[str]:
+        return frozenset(name for selector in self.text for name in selector.names)
+
+    @cached_property
     def polls(self) -> bool:
         return "{job}" in self.path
 

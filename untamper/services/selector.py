@@ -23,6 +23,7 @@ class Selector:
         if "$" + "".join(step[0] for step in steps) != written:
             raise ValueError(f"{source!r} is not a selector like $.items[*].text")
         self._steps = tuple(map(_step, steps))
+        self.names = {step for step in self._steps if isinstance(step, str)}
 
     def matches(self, path: Path) -> bool:
         if len(path) != len(self._steps) and not (self.deep and len(path) > len(self._steps)):

@@ -10,14 +10,13 @@ from itertools import count
 from json.decoder import scanstring  # type: ignore[attr-defined]
 from typing import Any, NamedTuple
 
-from untamper.proxy.messages import Refusal
+from untamper.proxy.messages import Refusal, json_bytes
 from untamper.text.edits import Edit
 
 _parse_value = json.JSONDecoder(object_pairs_hook=tuple).raw_decode
 _LEAD = re.compile("[\ufeff \t\r\n]*")
 _GAP = re.compile("[ \t\r\n]*")
 _SCALAR_START = re.compile(r'"|[^\s\ufeff\[\]{},:"]+')
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Leaf(NamedTuple):
@@ -92,4 +91,4 @@ def _written(value: str | int, as_before: str, codec: str) -> str:
     """A string that came with everything but ASCII escaped goes on that way."""
     if isinstance(value, int) or as_before.isascii() or not codec.startswith("utf"):
         return json.dumps(value)
-    return _SURROGATE.sub(lambda lone: f"\\u{ord(lone[0]):04x}", json.dumps(value, ensure_ascii=False))
+    return json_bytes(value).decode()

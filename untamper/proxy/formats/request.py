@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from untamper.proxy.formats.content import UNTYPED, Write, read_content, read_json_under_any_type
 from untamper.proxy.formats.content_type import content_type
@@ -19,14 +20,19 @@ _UNENCODED = re.compile(rb"[^!-~]")
 class Content(NamedTuple):
     """What in a request can hold text, with the headers that say how to read it. `body` is not compressed."""
 
+    path: str
     query: str
     body: bytes
     content_type: str
     head_length: str | None = None
 
+    @property
+    def size(self) -> int:
+        return len(self.query) + len(self.body)
+
     @classmethod
     def of(cls, request: Request, body: bytes) -> "Content":
-        return cls(request.query, body, _only(request, "Content-Type") or "", _only(request, HEAD_LENGTH))
+        return cls(request.path, request.query, body, _only(request, "Content-Type") or "", _only(request, HEAD_LENGTH))
 
 
 class Changes(NamedTuple):
@@ -40,6 +46,7 @@ class Changes(NamedTuple):
 class ReadRequest:
     def __init__(self, content: Content, max_depth: int, query_is_text: bool = False) -> None:
         self.reading = Reading(max_depth)
+        self.reading.pass_over_name(unquote(content.path))
         self._content = content
         self._tensors: Tensors | None = None
         self._write_body = self._read_body() if content.body else None
@@ -59,7 +66,7 @@ class ReadRequest:
         return Changes(query, body, self._tensors.head_length if self._tensors else None)
 
     def _read_body(self) -> Write:
-        _, body, header, head_length = self._content
+        _, _, body, header, head_length = self._content
         if head_length is not None and head_length != "0":
             self._tensors = Tensors(body, head_length, self.reading)
             return self._tensors.write

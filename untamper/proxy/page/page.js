@@ -88,7 +88,7 @@ function showTable(characters, changes, names) {
 function verdictOn({ tampered, edits, evidence }) {
   const count = `${edits.length} ${edits.length === 1 ? "edit" : "edits"}`;
   if (!tampered) return edits.length ? `No sign of tampering. ${count} tidied the text.` : "No sign of tampering.";
-  const reasons = [...new Set(evidence.map((item) => item.reason.replaceAll("-", " ")))].join(", ");
+  const reasons = [...new Set(evidence.map((item) => item.reason.replace(/-(?!alike)/g, " ")))].join(", ");
   const hidden = evidence.filter((item) => item.hidden_text).map((item) => ` Hidden text: \u201c${item.hidden_text}\u201d`);
   return `Tampered with: ${reasons}. ${count}.${hidden.join("")}`;
 }
