@@ -15,6 +15,8 @@ DETECTORS: Registry[Callable[[str, DetectorSettings], Detector]] = Registry(
         "lrr": "untamper.detectors.zero_shot:Lrr",
         "fast-detectgpt": "untamper.detectors.zero_shot:FastDetectGpt",
         "binoculars": "untamper.detectors.zero_shot:Binoculars",
+        "detectgpt": "untamper.detectors.detectgpt:DetectGpt",
+        "patched": "untamper.detectors.patched:patched",
         "roberta": "untamper.detectors.trained:Roberta",
         "hf": "untamper.detectors.trained:HuggingFace",
         "http": "untamper.detectors.http:HttpDetector",
