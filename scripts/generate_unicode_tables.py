@@ -27,7 +27,7 @@ PROPERTIES = {
     "loose_mark": r"[[\u0300-\u036F\u0483-\u0489\u1AB0-\u1AFF\u1DC0-\u1DFF\u20D0-\u20F0\uFE20-\uFE2F]-[\u034F\u20E3]]",
     "digit": "[:Nd:]",
     # Prepended number signs, and the controls that lay out hieroglyphs and shorthand, are drawn or shape what is.
-    "invisible": r"[[[:DI:][:Cf:][:Cc:][\u2800\U0001D159]]-[:PCM:]-[\t-\r\u0085\U00013430-\U0001343F]]",
+    "invisible": r"[[[:DI:][:Cf:][:Cc:][\u2800\uFFFC\U0001D159]]-[:PCM:]-[\t-\r\u0085\U00013430-\U0001343F]]",
     "odd_space": r"[[:White_Space:]-[\ \t\n\r]]",
     "white_space": "[:White_Space:]",
     "emoji": "[[:Extended_Pictographic:][:Emoji_Modifier:]]",
@@ -48,10 +48,12 @@ TWINS = {
 CYRILLIC_GREEK_TWINS = "АΑ ВΒ ГΓ ЕΕ НΗ ІΙ КΚ МΜ ОΟ ПΠ РΡ ТΤ ФΦ ХΧ оο"
 # Letters that pass for each other in running text, whether or not Unicode lists them.
 RESEMBLANCES = {
-    "Cyrillic": "bь bЬ bв eє hн kк mм mт nп nи rг tт uи uц wш wщ yү NИ RЯ EЄ",
+    "Cyrillic": "bь bЬ bв eє hн kк mм nп nи rг tт uи uц wш wщ yү NИ RЯ EЄ",
     "Greek": "aα bβ eε eϵ iι kκ nη nπ oσ pρ tτ uυ uμ vν wω xχ yγ cς",
 }
 CYRILLIC_GREEK_RESEMBLANCES = "аα кκ пπ рρ тτ уγ фφ хχ"
+# Latin capitals that pass for small Cyrillic letters. The reverse is no reading: н in English stands for h.
+SMALL_CAPITALS = "Bв Hн Kк Mм Tт"
 # Twins that hardly any living language writes: they stand in for other letters, and no repair should produce them.
 NEVER_MEANT = "ԁԛԚԝԜӏϲϹϳͿϵ"
 # Twins that so few languages write that it takes a lexicon, or other evidence, to put one in a word.
@@ -155,6 +157,8 @@ def readings() -> dict[str, dict[str, dict[str, str]]]:
         found.add("Latin", character, plain, "accent")
     for pairs in [*RESEMBLANCES.values(), CYRILLIC_GREEK_RESEMBLANCES]:
         found.add_pairs(pairs, "resemblance")
+    for capital, small in map(tuple, SMALL_CAPITALS.split()):
+        found.add("Cyrillic", capital, small, "resemblance")
     add_confusables(found)
     add_borrowed_shapes(found)
     return found.table

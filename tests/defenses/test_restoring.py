@@ -24,6 +24,7 @@ ATTACKED = {
     "h̸̢̛e̷l̶l̵o̴ there": "hello there",
     "p\u200bа\u2060p\u3164е\u034fr": "paper",
     "Пpивет, кaк делa?": "Привет, как дела?",
+    "Oн нe зHaeT, чTo oTBeTиTь нa эTo": "Он не знает, что ответить на это",
     "Привет, hеllo world, как дела?": "Привет, hello world, как дела?",
     "Η κυβέρνηση ανακoίνωσε τo νέo σχέδιo": "Η κυβέρνηση ανακοίνωσε το νέο σχέδιο",
     "Il а été très соntent dе lа fêtе": "Il a été très content de la fête",

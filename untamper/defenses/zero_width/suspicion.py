@@ -11,7 +11,7 @@ from untamper.text.scan import Text
 _SOFT_HYPHEN = "\u00ad"
 _RIGHT_TO_LEFT_OVERRIDE = "\u202e"
 # Byte order marks, wrongly decoded punctuation, terminal codes, and what phones put around names, numbers and emoji.
-_DEBRIS = DIRECTION_MARKS + "\u202d\ufeff\ufe0e\ufe0f\x1b\x00" + "".join(map(chr, range(0x80, 0xA0)))
+_DEBRIS = DIRECTION_MARKS + "\u202d\ufffc\ufeff\ufe0e\ufe0f\x1b\x00" + "".join(map(chr, range(0x80, 0xA0)))
 _MISDECODED = re.compile("[\x80-\x9f]{1,2}")
 # Hyphenation leaves a syllable on each side of a soft hyphen: two letters, one of them more than a bare consonant.
 _CONSONANTS = "[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]"
