@@ -28,6 +28,6 @@ def test_texts_are_cleaned_and_scored_through_a_live_proxy(tmp_path, monkeypatch
 
 
 def test_the_speed_bench_runs_the_proxy_beside_a_bare_relay():
-    relay, proxy, large = measure(SpeedSettings(limit=50))
+    relay, proxy, *_, large = measure(SpeedSettings(limit=50))
     assert (relay.ratio, proxy.ratio) == (1, pytest.approx(proxy.speed / relay.speed))
     assert {"added p50 ms", "added p99 ms"} <= proxy.details.keys() and large.speed > 0

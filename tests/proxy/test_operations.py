@@ -12,6 +12,7 @@ import threading
 import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -112,6 +113,24 @@ def test_a_model_defense_runs_in_batches_in_another_process_under_the_deadline(s
     assert max(int(size) for _, size, _ in notes) == 4 and {int(pid) for _, _, pid in notes} == set(proxy.children())
     assert proxy.call({"text": "please hang"}).json["code"] == "deadline"
     eventually(lambda: proxy.call({"text": "some words"}).status == 200)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is no second core to share work with")
+def test_under_load_hard_texts_go_to_another_core_with_the_same_results(start, upstream):
+    proxy = start()
+    upstream.respond = lambda handler: (time.sleep(0.02), handler.reply(handler.received.body))
+
+    def all_restored():
+        replies = threads.map(proxy.call, [{"text": f"{ATTACKED} " * 5 + f"Part {n}."} for n in range(32)])
+        assert [reply.json["text"] for reply in replies] == [f"{ORIGINAL} " * 5 + f"Part {n}." for n in range(32)]
+        return True
+
+    def helper_has_answered():
+        written = (Path(f"/proc/{pid}/io").read_text().split("wchar:")[1].split()[0] for pid in proxy.children())
+        return any(int(count) > 20_000 for count in written)
+
+    with ThreadPoolExecutor(16) as threads:
+        eventually(lambda: all_restored() and helper_has_answered())
 
 
 def test_the_deadline_holds_on_the_event_loop_too(start):

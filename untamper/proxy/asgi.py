@@ -51,7 +51,6 @@ class UntamperMiddleware:
         self._gateway = Gateway(self._settings, self._metrics, Log(self._metrics))
         self._gateway.cleaner.start()
         self._endpoints = Endpoints(self._gateway, self._metrics, _always) if endpoints else None
-        self._in_flight = 0
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -63,9 +62,9 @@ class UntamperMiddleware:
         headers = _headers_of(scope)
         request = Request(scope["method"], path, scope["query_string"].decode(errors="surrogateescape"), headers, b"")
         counted = int(path not in PROBE_PATHS)
-        self._count_in_flight(counted)
+        self._metrics.count_in_flight(counted)
         try:
-            if counted and self._in_flight > self._settings.max_in_flight:
+            if counted and self._metrics.in_flight > self._settings.max_in_flight:
                 raise busy(self._settings.max_in_flight)
             request.body = await self._read_body(receive)
             if endpoints:
@@ -77,11 +76,7 @@ class UntamperMiddleware:
             self._metrics.count("refusals_total", refusal.code)
             await _send_reply(refusal.reply(), send)
         finally:
-            self._count_in_flight(-counted)
-
-    def _count_in_flight(self, change: int) -> None:
-        self._in_flight += change
-        self._metrics.set_in_flight(self._in_flight)
+            self._metrics.count_in_flight(-counted)
 
     async def _read_body(self, receive: Receive) -> bytes:
         body = bytearray()

@@ -22,6 +22,10 @@ class Batcher(Generic[Item, Outcome]):
         self._waiting: deque[tuple[Item, int, Future[Outcome]]] = deque()
         self._thread = ThreadPoolExecutor(1)
 
+    @property
+    def backlog(self) -> int:
+        return len(self._waiting)
+
     async def submit(self, item: Item, weight: int = 1) -> Outcome:
         future: Future[Outcome] = Future()
         self._waiting.append((item, weight, future))

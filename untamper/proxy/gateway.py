@@ -114,7 +114,7 @@ class Gateway:
         try:
             content = await self.content_of(request)
             task = Rewrite(content, route, settings.max_depth, writes=not observing)
-            found = await self.cleaner.run(task, content.size)
+            found = await self.cleaner.run(task, content.size, self._metrics.in_flight)
         except Refusal as refusal:
             if settings.fail_open and refusal.code in _DEFENSE_FAULTS:
                 self._log.event("failed-open", code=refusal.code, cause=refusal.message)

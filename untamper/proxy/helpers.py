@@ -1,11 +1,11 @@
 """Processes that do slow work for the event loop. A thread could not be stopped, and would hold the GIL."""
 
+import faulthandler
 import os
 import pickle
 import signal
 import subprocess
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, TypeVar, cast
@@ -26,7 +26,7 @@ class Helpers:
         self._niceness = niceness
         self._idle: list[_Helper] = []
         self._all: set[_Helper] = set()
-        self.starting = False
+        self.warm = False
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """Blocks until the result is there. Warming up a new process does not count against the time limit."""
@@ -48,16 +48,18 @@ class Helpers:
             while not (helper := self._idle.pop()).alive:
                 self._discard(helper)
             return helper
-        helper = _Helper(self._niceness)
+        try:
+            helper = _Helper(self._niceness)
+        except OSError as error:
+            raise Refusal("defense-failed", f"cannot start a process to clean in: {error.strerror}") from None
         self._all.add(helper)
-        self.starting = True
+        self.warm = False
         try:
             helper.call(self._warm_up, None)
         except Refusal:
             self._discard(helper)
             raise
-        finally:
-            self.starting = False
+        self.warm = True
         return helper
 
     def _discard(self, helper: "_Helper") -> None:
@@ -84,17 +86,12 @@ class _Helper:
         return self._process.poll() is None
 
     def call(self, call: Call, time_limit: float | None) -> Any:
-        alarm = threading.Timer(time_limit or threading.TIMEOUT_MAX, self._process.kill)
-        alarm.daemon = True
-        alarm.start()
         try:
-            _send(call, self._calls)
+            _send((*call, time_limit), self._calls)
             result = pickle.load(self._results)
         except (OSError, EOFError, pickle.UnpicklingError):
             self.stop()
             raise Refusal("defense-failed", "the process that cleans died, or overran its deadline") from None
-        finally:
-            alarm.cancel()
         if isinstance(result, Refusal):
             raise result
         return result
@@ -121,13 +118,17 @@ def serve_calls(niceness: int) -> None:
             _send(_outcome(*pickle.load(sys.stdin.buffer)), results)
 
 
-def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...], time_limit: float | None) -> Any:
+    if time_limit:  # This watchdog needs no GIL, so it also ends a process that is stuck in C code.
+        faulthandler.dump_traceback_later(time_limit, exit=True)
     try:
         return function(*arguments)
     except Refusal as refusal:
         return refusal
     except Exception as error:
         return Refusal("defense-failed", str(error) if isinstance(error, UntamperError) else type(error).__name__)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _send(value: Any, pipe: IO[bytes]) -> None:

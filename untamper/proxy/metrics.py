@@ -46,13 +46,15 @@ class Metrics:
     def write_as(self, worker: int) -> None:
         """Take over a worker's row. Its counters go on from where a dead predecessor left them."""
         self._row = self._table[worker * len(_SERIES) : (worker + 1) * len(_SERIES)]
-        self.set_in_flight(0)
+        self.in_flight = 0
+        self.count_in_flight(0)
 
     def count(self, *series: str, by: int = 1) -> None:
         self._row[_PLACES[series]] += by
 
-    def set_in_flight(self, requests: int) -> None:
-        self._row[_PLACES["requests_in_flight",]] = requests
+    def count_in_flight(self, change: int) -> None:
+        self.in_flight += change
+        self._row[_PLACES["requests_in_flight",]] = self.in_flight
 
     def observe(self, name: str, seconds: float) -> None:
         total = _PLACES[name, "sum"]

@@ -41,8 +41,11 @@ class Proxy:
             self._target = detector = built_in.BuiltInDetector(settings)
         self._guard = Guard(settings, self._target.holds_credentials)
         self._endpoints = Endpoints(self._gateway, metrics, self._ready, detector)
-        self.in_flight = 0
         self.draining = False
+
+    @property
+    def in_flight(self) -> int:
+        return self._metrics.in_flight
 
     def check(self) -> None:
         self._gateway.cleaner.check()
@@ -62,7 +65,7 @@ class Proxy:
             path = "/" + incoming.rel_url.raw_path.lstrip("/")
         request = Request(incoming.method, path, query, CIMultiDict(incoming.headers), b"")
         counted = int(path not in PROBE_PATHS)
-        self._count_in_flight(counted)
+        self._metrics.count_in_flight(counted)
         try:
             reply, passage = await self._answer(incoming, request)
             if not is_own(path):
@@ -76,7 +79,7 @@ class Proxy:
                 response.force_close()
             return response
         finally:
-            self._count_in_flight(-counted)
+            self._metrics.count_in_flight(-counted)
 
     async def _answer(self, incoming: web.BaseRequest, request: Request) -> tuple[Reply, Passage | Refusal | None]:
         try:
@@ -103,7 +106,7 @@ class Proxy:
         self._guard.check(request.headers)
         if request.method in ("TRACE", "CONNECT"):  # TRACE would send the upstream's key back to the client.
             raise Refusal("bad-method", "TRACE and CONNECT are not relayed")
-        if self.in_flight > self._settings.max_in_flight and request.path not in PROBE_PATHS:
+        if self._metrics.in_flight > self._settings.max_in_flight and request.path not in PROBE_PATHS:
             raise busy(self._settings.max_in_flight)
         # Before the body is read, so that the proxy and the upstream read it under the same headers.
         drop_hop_by_hop(request.headers)
@@ -147,10 +150,6 @@ class Proxy:
 
     async def _ready(self) -> bool:
         return not self.draining and await self._target.ready()
-
-    def _count_in_flight(self, change: int) -> None:
-        self.in_flight += change
-        self._metrics.set_in_flight(self.in_flight)
 
     def _record(self, request: Request, reply: Reply, outcome: Passage | Refusal | None, seconds: float) -> None:
         self._metrics.observe("request_seconds", seconds)

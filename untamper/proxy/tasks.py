@@ -124,6 +124,10 @@ def clean_texts(texts: list[str], defenses: str, language: str | None) -> list[C
         raise Refusal("defense-failed", f"a defense failed: {cause}") from None
 
 
+def run_task(task: Task[T], defenses: str, language: str | None) -> T:
+    return task.finish(clean_texts(task.texts(), defenses, language))
+
+
 def run_tasks(tasks: Sequence[Task[Any]], defenses: str, language: str | None) -> list[Any]:
     """Each task's outcome, or its Refusal. One request that fails takes no other with it."""
     try:

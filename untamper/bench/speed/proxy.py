@@ -18,7 +18,7 @@ from untamper.bench.speed import SpeedRow, SpeedSettings
 from untamper.bench.speed.proxy_load import Server, http_post, running, send_all
 
 _REQUESTS = 40_000
-_DISTINCT_BODIES = 20_000
+_DISTINCT_BODIES = 50_000
 _TEXT_CHARACTERS = 3_000
 _LARGEST_BODY = 4 << 20
 _ATTACK_RATE = 0.2
@@ -26,6 +26,7 @@ _CONNECTIONS = 32
 _ROUNDS = 10
 _PEERS = "untamper.bench.speed.proxy_peers"
 _RELAY = "bare aiohttp relay"
+_SMALL_CASE = "3 KB, 1 in 10 attacked"
 
 
 def measure(settings: SpeedSettings) -> list[SpeedRow]:
@@ -38,8 +39,12 @@ def measure(settings: SpeedSettings) -> list[SpeedRow]:
         relay = stack.enter_context(running(_PEERS, "relay", detector.url))
         serve = ("serve", "--upstream", detector.url, "--port", "0")
         proxy = stack.enter_context(running("untamper", *serve, environment=environment))
-        small = list(islice(_small_requests(rng), min(count, _DISTINCT_BODIES)))
-        rows = uvloop.run(_throughput(relay, proxy, small, count))
+        servers = {_RELAY: relay, "untamper": proxy}
+        if hasattr(os, "sched_setaffinity"):  # Under load, one worker passes hard texts to a helper on another core.
+            confined = running("untamper", *serve, environment=environment, one_core=True)
+            servers["untamper on one core"] = stack.enter_context(confined)
+        small = list(islice(_small_requests(rng), min(count * 3, _DISTINCT_BODIES)))
+        rows = uvloop.run(_throughput(servers, small, count))
         return [
             *rows,
             uvloop.run(_beside_large_requests(proxy, small, _large_request(rng), min(count, 20_000) / 2_000)),
@@ -65,34 +70,34 @@ def _large_request(rng: random.Random) -> bytes:
     return http_post(orjson.dumps({"text": "\n".join(kept)}))
 
 
-async def _throughput(relay: Server, proxy: Server, requests: list[bytes], count: int) -> list[SpeedRow]:
-    """The two take turns, so that other work on the machine falls on both alike."""
-    servers = {_RELAY: relay, "untamper": proxy}
+async def _throughput(servers: dict[str, Server], requests: list[bytes], count: int) -> list[SpeedRow]:
+    """The servers take turns, so that other work on the machine falls on all alike. The first round warms them up."""
     stream = cycle(requests)
-    seconds = dict.fromkeys(servers, 0.0)
+    seconds: dict[str, list[float]] = {name: [] for name in servers}
     alone: dict[str, list[float]] = {name: [] for name in servers}
-    memory = []
-    for _ in range(_ROUNDS):
+    memory: dict[str, list[float | None]] = {name: [] for name in servers}
+    for _ in range(1 + _ROUNDS):
         batch = list(islice(stream, count // _ROUNDS))
         singles = list(islice(stream, min(len(batch), 300)))
         for name, server in servers.items():
+            # A longer run is for watching the proxy's memory, so the others need not grow with it.
+            sent = batch if name == "untamper" else batch[: _REQUESTS // _ROUNDS]
             started = time.perf_counter()
-            await send_all(server, batch, _CONNECTIONS)
-            seconds[name] += time.perf_counter() - started
+            await send_all(server, sent, _CONNECTIONS)
+            seconds[name].append((time.perf_counter() - started) / len(sent))
             alone[name] += await send_all(server, singles, 1)
-        memory.append(proxy.resident_megabytes())
+            memory[name].append(server.resident_megabytes())
+    speeds = {name: _ROUNDS / sum(each[1:]) for name, each in seconds.items()}
     base = _percentiles(alone[_RELAY])
-    added = {f"added {name}": value - base[name] for name, value in _percentiles(alone["untamper"]).items()}
-    if memory[0] and memory[-1]:
-        added |= {"MB after a tenth": memory[0], "MB at the end": memory[-1]}
-    sent = count // _ROUNDS * _ROUNDS
-    case = "3 KB, 1 in 10 attacked"
-    return [
-        SpeedRow(
-            "proxy", case, name, sent / seconds[name], "requests/s", _RELAY, seconds[_RELAY] / seconds[name], {**more}
-        )
-        for name, more in ((_RELAY, base), ("untamper", added))
-    ]
+    rows = []
+    for name, speed in speeds.items():
+        details: dict[str, float | str] = {**base}
+        if name != _RELAY:
+            details = {f"added {rank}": value - base[rank] for rank, value in _percentiles(alone[name]).items()}
+        if (first := memory[name][_ROUNDS // 2]) and (last := memory[name][-1]):
+            details |= {"MB halfway": first, "MB at the end": last}
+        rows.append(SpeedRow("proxy", _SMALL_CASE, name, speed, "requests/s", _RELAY, speed / speeds[_RELAY], details))
+    return rows
 
 
 async def _beside_large_requests(proxy: Server, small: list[bytes], large: bytes, seconds: float) -> SpeedRow:

@@ -1,6 +1,8 @@
 """Starts servers as processes, and sends them requests."""
 
 import asyncio
+import mmap
+import os
 import re
 import subprocess
 import sys
@@ -23,17 +25,24 @@ class Server(NamedTuple):
         return f"http://127.0.0.1:{self.port}"
 
     def resident_megabytes(self) -> float | None:
-        """None where the system has no /proc."""
-        status = Path(f"/proc/{self.pid}/status")
-        found = re.search(r"VmRSS:\s*(\d+)", status.read_text()) if status.exists() else None
-        return int(found[1]) / 1024 if found else None
+        """Of the server and its helpers. None where the system has no /proc."""
+        lists = list(Path(f"/proc/{self.pid}/task").glob("*/children"))
+        if not lists:
+            return None
+        pids = [self.pid, *(child for listed in lists for child in listed.read_text().split())]
+        pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
+        return pages * mmap.PAGESIZE / 1e6
 
 
 @contextmanager
-def running(module: str, *arguments: str, environment: dict[str, str] | None = None) -> Iterator[Server]:
+def running(
+    module: str, *arguments: str, environment: dict[str, str] | None = None, one_core: bool = False
+) -> Iterator[Server]:
     command = [sys.executable, "-m", module, *arguments]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment) as process:
         try:
+            if one_core:
+                os.sched_setaffinity(process.pid, {max(os.sched_getaffinity(0))})
             port = re.search(rb"127\.0\.0\.1:(\d+)", process.stdout.readline() if process.stdout else b"")
             if port is None:
                 raise UntamperError(f"this did not start: python -m {module} {' '.join(arguments)}")
