@@ -15,6 +15,9 @@ DEFENSES: Registry[Callable[..., Defense]] = Registry(
         "nfkc": "untamper.defenses.nfkc:Nfkc",
         "skeleton": "untamper.defenses.skeleton:Skeleton",
         "whitespace": "untamper.defenses.whitespace:Whitespace",
+        "case": "untamper.defenses.case:case",
+        "grammar": "untamper.defenses.grammar:grammar",
+        "mask": "untamper.defenses.mask:Mask",
         "nfkc-raw": "untamper.defenses.baselines:RawNfkc",
         "skeleton-raw": "untamper.defenses.baselines:RawSkeleton",
     },
@@ -25,6 +28,8 @@ PRESETS: dict[str, tuple[str, ...]] = {
     # `skeleton` goes before `nfkc`, which would settle a styled 𝟏 as a digit where it stands for an l.
     "unicode": ("zero-width", "whitespace", "skeleton", "nfkc"),
 }
+# `mask` is left out: after `grammar` it finds few typos to act on, and with a fixed share it harms honest text.
+PRESETS["full"] = (*PRESETS["unicode"], "case", "grammar")
 
 
 def load_defenses(names: str | Sequence[str]) -> tuple[Defense, ...]:

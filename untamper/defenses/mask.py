@@ -1,0 +1,33 @@
+"""Deletes the least likely tokens, as the code of Stumbling Blocks does, and so works before any detector."""
+
+from collections.abc import Sequence
+
+from untamper import scoring
+from untamper.defenses.base import NO_REPAIR, Defense, Repair
+from untamper.defenses.grammar.in_context import may_be_english
+from untamper.errors import require_extra
+from untamper.scoring.candidates.patch import Patch
+from untamper.text.scan import Text
+
+_MODEL = "openai-community/gpt2"
+
+
+class Mask(Defense):
+    """The kind is a fixed share, such as the paper's `7%`. With none, a text loses tokens only for its typos."""
+
+    uses_model = True
+
+    def __init__(self, kind: str = "") -> None:
+        self._patch = Patch.parse(kind) if kind else Patch()
+        require_extra("models", "the defense 'mask'")
+        from untamper.scoring.candidates.precision import fastest_precision  # Loads torch.
+
+        self._scorer = scoring.Scorer(_MODEL, precision=fastest_precision())
+
+    def repair_many(self, texts: Sequence[Text], language: str | None) -> list[Repair]:
+        if self._patch.share is None and not may_be_english(language):
+            return [NO_REPAIR] * len(texts)
+        strings = [text.string for text in texts if not self._patch.spares(text.string)]
+        scored = zip(strings, self._scorer.score(strings), strict=True)
+        repairs = {string: Repair(self._patch.deletions(string, stats)) for string, stats in scored}
+        return [repairs.get(text.string, NO_REPAIR) for text in texts]
