@@ -7,8 +7,9 @@ from untamper.errors import require_extra
 
 if TYPE_CHECKING:
     from untamper.generation.generator import Generator
+    from untamper.generation.infiller import Infiller
 
-__all__ = ["Generator"]
+__all__ = ["Generator", "Infiller"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,12 +1,12 @@
 """Nucleus sampling with a random stream for each text, so that a text does not depend on its batch or its device."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList
+from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList, StoppingCriteriaList
 
 
 @torch.inference_mode()
@@ -16,6 +16,7 @@ def sample(
     streams: Sequence[Random],
     temperature: float = 1.0,
     top_p: float = 1.0,
+    is_done: Callable[..., torch.Tensor] | None = None,
     **options: Any,
 ) -> list[list[int]]:
     """The token ids that `model.generate` gives for each row. `options` are those of a `GenerationConfig`."""
@@ -24,7 +25,8 @@ def sample(
     seen = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in rows], device=model.device)
     config = GenerationConfig(do_sample=False, num_beams=1, repetition_penalty=1.0, pad_token_id=0, **options)
     sampler = LogitsProcessorList([SeededSampler(streams, temperature, top_p)])
-    return model.generate(ids, attention_mask=seen, generation_config=config, logits_processor=sampler).tolist()
+    stops = StoppingCriteriaList([is_done] if is_done else [])
+    return model.generate(ids, config, sampler, stops, attention_mask=seen).tolist()
 
 
 class SeededSampler(LogitsProcessor):
