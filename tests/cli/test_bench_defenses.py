@@ -7,6 +7,7 @@ import pytest
 from huggingface_hub.constants import HF_HOME
 from sklearn.metrics import roc_auc_score
 
+from tests.proxy.support import FakeUpstream, RunningProxy
 from untamper.bench.corpus import human_news
 
 
@@ -45,6 +46,38 @@ def test_the_log_holds_no_text_and_gives_the_tables_figure(finished):
     samples = [s for s in map(json.loads, log.splitlines()) if (s["label"], s["attack"], s["defense"]) in wanted]
     expected = roc_auc_score([s["label"] == "machine" for s in samples], [s["scores"]["log-rank"] for s in samples])
     assert json.loads((out / "results.json").read_text())["rows"][0]["auroc"] == pytest.approx(expected)
+
+
+def test_a_sweep_of_typos_weighs_each_defense_and_plots_the_patch(tmp_path):
+    articles = [" ".join(article.split()[:40]) for article in human_news()[:4]]
+    pairs = [
+        {"human": text, "machine": "The government said on Monday that it would not change the law. " * 3 + text[:20]}
+        for text in articles
+    ]
+    (tmp_path / "pairs.jsonl").write_text("\n".join(map(json.dumps, pairs)))
+    done = bench(
+        tmp_path, "--attack", "typo", "--sweep", "--rate", "0.5", "--detector", "log-rank", "--data", "pairs.jsonl"
+    )
+    assert done.returncode == 0, done.stderr
+    rows = {row["defense"]: row for row in json.loads((tmp_path / "out" / "results.json").read_text())["rows"]}
+    assert {"none", "mask", "mask:7%", "patched", "patched:7%", "patched:50%", "grammar", "full"} <= set(rows)
+    assert rows["none"]["auroc"] < 0.5 and rows["full"]["auroc"] == rows["full"]["auroc_clean"] == 1
+    assert rows["patched"]["words_restored"] == rows["none"]["words_restored"] < rows["grammar"]["words_restored"]
+    assert rows["full"]["tpr"] is None and "No TPR" in done.stdout
+    assert (tmp_path / "out" / "patch.png").exists()
+
+
+def test_a_live_proxy_gives_the_row_of_its_defenses(finished, tmp_path):
+    out, _ = finished
+    with FakeUpstream() as upstream:
+        proxy = RunningProxy(tmp_path / "log", "--upstream", upstream.url)
+        options = "--attack", "zero-width", "--defense", "none", "--detector", "log-rank", "--limit", "4"
+        done = bench(out.parent, *options, "--proxy", proxy.url, "--out", str(tmp_path))
+        proxy.stop()
+    assert done.returncode == 0, done.stderr
+    assert "Generating" not in done.stderr
+    row = json.loads((tmp_path / "results.json").read_text())["rows"][-1]
+    assert (row["defense"], row["won_back"], row["words_restored"], row["flagged"]) == ("proxy", 1, 1, None)
 
 
 @pytest.mark.parametrize(

@@ -32,12 +32,16 @@ def defenses(
     detector: Annotated[_Names, typer.Option(help="Repeat it; default: four on GPT-2, and roberta.")] = None,
     data: Annotated[list[Path] | None, typer.Option(help="Labelled JSONL, or a folder of it. Repeat it.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Pairs. Default: 60, or all of --data.")] = None,
-    sweep: Annotated[bool, typer.Option("--sweep", help="Add more rates, and single defenses.")] = False,
+    sweep: Annotated[
+        bool, typer.Option("--sweep", help="Add rates, single defenses, and for typos the patch.")
+    ] = False,
     proxy: Annotated[str | None, typer.Option(help="Also measure the running proxy at this URL.")] = None,
     model: Annotated[str, typer.Option(help="The zero-shot detectors' model.")] = _GPT2,
     generator: Annotated[str, typer.Option(help="The model that writes the default machine texts.")] = _GPT2,
     temperature: Annotated[float, typer.Option(min=0.01, help="The generator's temperature.")] = 0.8,
-    precision: Annotated[str, typer.Option(help="The detectors' arithmetic: fp32 or bf16.")] = "fp32",
+    precision: Annotated[
+        str, typer.Option(help="The detectors' arithmetic: fp32, bf16, or auto for the faster.")
+    ] = "auto",
     seed: Annotated[int, typer.Option(min=0, help="Seed for the split, the texts and the attacks.")] = 0,
     out: Annotated[Path, typer.Option(help="Folder for the results.")] = Path("bench-results/defenses"),
 ) -> None:
@@ -95,18 +99,21 @@ def _print(report: "Report", unit: str) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 160
-    for (attack, rate), rows in group(report.rows, lambda row: (row.attack, row.rate)).items():
+    for (attack, rate), rows in group(report.studies["defenses"], lambda row: (row.attack, row.rate)).items():
         console.print(f"\n{describe(attack, rate, unit)}: {rows[0].machines} machine and {rows[0].humans} human texts")
         by_detector = group(rows, lambda row: row.detector).values()
         console.print(_auroc_table(by_detector))
         if report.corpus.held_out:
             console.print(_accusation_table(by_detector))
         console.print(_text_table([first for first, *_ in group(rows, lambda row: row.defense).values()]))
+    for attack, rows in group(report.studies.get("detectgpt", []), lambda row: row.attack).items():
+        console.print(f"DetectGPT under {attack}, beside Table 5 of Stumbling Blocks, which used GPT-J and T5-3B")
+        console.print(_paper_table(rows))
     if held_out := len(report.corpus.held_out):
         console.print(f"TPR and FPR are at the undefended 5% FPR threshold of {held_out} other human texts.")
     else:
         console.print("No TPR at 5% FPR: that needs 20 human texts to spare for the threshold.")
-    if unscored := max(row.unscored for row in report.rows):
+    if unscored := max(row.unscored for row in report.studies["defenses"]):
         console.print(f"Left out as too short to judge: up to {unscored} texts in a row.")
     console.print(f"Wrote {', '.join(map(str, report.files))}", soft_wrap=True)
 
@@ -138,6 +145,16 @@ def _text_table(rows: Sequence["Row"]) -> Table:
     for row in rows:
         attacked = _show(row.words_restored, ".2%"), _show(row.flagged, ".0%")
         table.add_row(row.defense, *attacked, _show(row.words_kept, ".2%"), _show(row.flagged_human, ".0%"))
+    return table
+
+
+def _paper_table(rows: Sequence["Row"]) -> Table:
+    from untamper.bench.defenses.patch_study import beside_the_paper
+
+    table = _table(2, "detector", "rate", "clean", "attacked", "k = 7%", "won back", "adaptive", "won back")
+    for detector, rate, *figures in beside_the_paper(rows):
+        cells = map(_show, figures, (".3f", ".3f", ".3f", ".0%", ".3f", ".0%"))
+        table.add_row(*((detector, "paper") if rate is None else ("", f"{100 * rate:g}%")), *cells)
     return table
 
 

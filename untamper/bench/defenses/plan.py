@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from untamper.attacks import Unit
 from untamper.bench.news_pairs import Recipe
@@ -10,6 +10,9 @@ from untamper.detectors import DetectorSettings
 
 DEFAULT_PAIRS = 60
 PROXY = "proxy"
+# The bench treats the detector `patched:NAME` as a defense of NAME, so that it is judged against NAME's own AUROC.
+PATCHED = "patched"
+PAPERS_PATCH = "patched:7%"
 
 _ATTACK = "homoglyph"
 _RATE = 0.2
@@ -17,6 +20,14 @@ _SWEPT_RATES = (0.02, 0.05, 0.1, 0.2, 0.5)
 _DETECTORS = ("log-prob", "rank", "log-rank", "entropy", "roberta")
 _UNICODE_DEFENSES = ("nfkc-raw", "skeleton-raw", "unicode")
 _SINGLE_DEFENSES = ("zero-width", "nfkc", "skeleton", "whitespace")
+# Attacks that leave no odd character behind, with the defenses that are meant for them.
+_MODEL_DEFENSES = {
+    "typo": ("unicode", "mask:7%", "mask", PAPERS_PATCH, PATCHED, "grammar", "full"),
+    "case": ("unicode", "case", "full"),
+}
+_PATCHES = (*(f"{PATCHED}:{percent}%" for percent in (3, 7, 12, 20, 30, 40, 50)), PATCHED)
+_DETECTGPT = ("detectgpt:10z", "detectgpt:10d", "detectgpt:1d")
+_DETECTGPT_RATES = (0.02, 0.05, 0.1, 0.2)
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,7 @@ class Grid(NamedTuple):
     rates: tuple[float | None, ...]
     defenses: tuple[str, ...]
     detectors: tuple[str, ...]
+    study: Literal["defenses", "patch", "detectgpt"] = "defenses"
 
 
 def plan(settings: Settings, arrived: list[str]) -> list[Grid]:
@@ -51,10 +63,29 @@ def plan(settings: Settings, arrived: list[str]) -> list[Grid]:
     rates = settings.rates or (_SWEPT_RATES if settings.sweep else (_RATE,))
     attacks = dict.fromkeys(settings.attacks or (() if arrived else (_ATTACK,)))
     grids = [_grid(settings, attack, tuple(sorted(set(rates)))) for attack in attacks]
+    if settings.sweep:
+        grids += [study for grid in grids if _family(grid.attack) == "typo" for study in _studies(settings, grid)]
     return grids + [_grid(settings, attack, (None,)) for attack in arrived]
 
 
 def _grid(settings: Settings, attack: str, rates: tuple[float | None, ...]) -> Grid:
-    defenses = settings.defenses or _UNICODE_DEFENSES + (_SINGLE_DEFENSES if settings.sweep else ())
+    unicode = _UNICODE_DEFENSES + (_SINGLE_DEFENSES if settings.sweep else ())
+    defenses = settings.defenses or _MODEL_DEFENSES.get(_family(attack), unicode)
     listed = ["none", *defenses, *([PROXY] if settings.proxy else [])]
     return Grid(attack, rates, tuple(dict.fromkeys(listed)), tuple(dict.fromkeys(settings.detectors or _DETECTORS)))
+
+
+def _studies(settings: Settings, grid: Grid) -> list[Grid]:
+    """The patch at each share of tokens, and the paper's own trial of it unless the user chose the detectors."""
+    patch = Grid(grid.attack, grid.rates, ("none", *_PATCHES), ("log-rank",), "patch")
+    rates = grid.rates if settings.rates else _DETECTGPT_RATES
+    detectgpt = Grid(grid.attack, rates, ("none", PAPERS_PATCH, PATCHED), _DETECTGPT, "detectgpt")
+    return [patch] if settings.detectors else [patch, detectgpt]
+
+
+def _family(name: str) -> str:
+    return name.partition(":")[0]
+
+
+def is_patch(defense: str) -> bool:
+    return _family(defense) == PATCHED

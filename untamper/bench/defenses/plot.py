@@ -69,7 +69,13 @@ def save(figure: "Figure", path: Path) -> Path:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     place: Any = "outside lower center"
-    figure.legend(entries.values(), entries, loc=place, ncols=min(len(entries), 7), frameon=False)
+    figure.legend(
+        entries.values(),
+        entries,
+        loc=place,
+        ncols=len(entries) if len(entries) <= 5 else -(-len(entries) // 2),
+        frameon=False,
+    )
     picture = BytesIO()
     figure.savefig(picture, format="png")
     write_whole(path, picture.getvalue())

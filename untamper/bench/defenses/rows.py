@@ -48,7 +48,7 @@ def make_rows(grid: Grid, trial: Trial, readings: Readings, seed: int) -> Iterat
     bootstrap = Bootstrap((document.source for document in trial.measured), seed)
     for defense in grid.defenses:
         of_texts = _text_figures(trial, defense, readings)
-        for detector in grid.detectors:
+        for detector in readings.detectors_behind(defense, grid.detectors):
             figures = _detector_figures(trial, defense, detector, readings, bootstrap)
             compared = _scores([*trial.human, *trial.attacked_machine], defense, detector, readings)
             fields: dict[str, Any] = {name: value(figure) for name, figure in figures.items()} | of_texts
@@ -84,8 +84,7 @@ def _detector_figures(
 
 
 def _scores(documents: Sequence[Document], defense: str, detector: str, readings: Readings) -> list[float | None]:
-    defended, scores = readings.defended[defense], readings.scores[detector]
-    return [scores[defended[document.text].text] for document in documents]
+    return [readings.score_of(document.text, defense, detector) for document in documents]
 
 
 def _text_figures(trial: Trial, defense: str, readings: Readings) -> dict[str, float | None]:
@@ -123,7 +122,8 @@ def log_samples(grid: Grid, trial: Trial, readings: Readings) -> Iterator[dict[s
     for label, attack, rate, documents, defenses in groups:
         for defense in defenses:
             for document in documents:
-                text, tampered = readings.defended[defense][document.text]
-                scores = {detector: readings.scores[detector][text] for detector in grid.detectors}
+                tampered = readings.defended[defense][document.text].tampered
+                detectors = readings.detectors_behind(defense, grid.detectors)
+                scores = {detector: readings.score_of(document.text, defense, detector) for detector in detectors}
                 names = {"id": document.id, "pair": document.source, "label": label, "attack": attack, "rate": rate}
                 yield names | {"defense": defense, "tampered": tampered, "scores": scores}

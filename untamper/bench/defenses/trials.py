@@ -43,7 +43,10 @@ def _attacked(grid: Grid, rate: float, corpus: Corpus, settings: Settings) -> Tr
         text = attack(Sample(document.text, document.prompt), rate, rng).text
         return document._replace(text=text, original=document.text)
 
-    machine, human = ([apply(document) for document in group] for group in (corpus.machine, corpus.human))
+    machine = list(map(apply, corpus.machine))
+    if grid.study != "defenses":  # The studies of the patch compare AUROC alone, and DetectGPT is slow.
+        return Trial(grid.attack, rate, corpus.human, corpus.machine, machine, [], [])
+    human = list(map(apply, corpus.human))
     return Trial(grid.attack, rate, corpus.human, corpus.machine, machine, human, corpus.held_out)
 
 
