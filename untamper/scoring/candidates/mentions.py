@@ -10,7 +10,8 @@ from untamper.scoring.candidates.spelling import listed, word_chance
 _NAME = r"[A-Za-z]{4,}"
 _RARE = 1e-5
 _SECOND_MENTION = 3e-4  # The chance of a word that the text has used already, however rare it is elsewhere.
-_SAME_TYPO_AGAIN = 20  # Writers and attackers repeat their typos, so the odds against that are no longer than this.
+# Writers and attackers repeat their typos, so next to a common word, recurring is worth no more than this.
+_REPEATED_WORD, _REPEATED_NAME = 2, 20
 _MAX_NEIGHBOURS = 16
 
 
@@ -39,7 +40,7 @@ class Mentions:
     def _own_boost(self, name: str) -> float:
         boost = _boost(name, self._counts[name] - 1)
         is_near_a_common_word = any(listed(source.text) >= _RARE for source in sources(name))
-        return min(boost, _SAME_TYPO_AGAIN) if is_near_a_common_word else boost
+        return min(boost, _REPEATED_WORD if name.islower() else _REPEATED_NAME) if is_near_a_common_word else boost
 
     def _better_spellings(self, written: str) -> Iterator[tuple[str, str]]:
         if listed(written) >= _RARE:
