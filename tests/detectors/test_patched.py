@@ -29,6 +29,12 @@ def test_the_default_leaves_sound_text_its_score_and_gives_attacked_text_its_own
     assert scores["patched:log-rank"][-1] is None
 
 
+def test_the_default_does_not_make_a_writer_with_typos_look_like_a_machine():
+    attacked = [load_attack("typo")(Sample(text), 0.05, Random(0)).text for text in TEXTS]
+    scores = Panel(["rank", "patched:rank"]).score([*TEXTS, *attacked])
+    assert np.mean(scores["patched:rank"][len(TEXTS) :]) < 0.7 * np.mean(scores["rank"][: len(TEXTS)])
+
+
 def test_a_classifier_reads_the_text_without_those_tokens():
     text = "The quick brown fox jumps over the lazy dog, and the quick brown fox jumps over the lazy uranium."
     scores = Panel(["roberta", "patched:7%:roberta"]).score([text, clean(text, "mask:7%").text])

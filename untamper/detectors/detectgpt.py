@@ -14,9 +14,10 @@ from untamper import generation
 from untamper.detectors.base import Detector, DetectorSettings
 from untamper.detectors.zero_shot import LogProb
 from untamper.errors import UntamperError
-from untamper.generation.perturbation import Variant, overlap, perturb
+from untamper.generation.perturbation import Variant, perturb
 from untamper.scoring import TokenStats
 from untamper.scoring.candidates.patch import Patch
+from untamper.scoring.candidates.words import overlap
 
 _TEXTS_AT_ONCE = 8
 _REMEMBERED = 4096

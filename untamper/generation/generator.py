@@ -9,6 +9,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from untamper.generation.sampling import sample
+from untamper.scoring.cpu import speed_up
 from untamper.scoring.loading import find_device, load_model, load_tokenizer, tokenize
 
 
@@ -22,7 +23,10 @@ class Generator:
 
     @cached_property
     def _model(self) -> Any:
-        return load_model(AutoModelForCausalLM, self.name, "a causal language model", torch.float32, self._device)
+        model = load_model(AutoModelForCausalLM, self.name, "a causal language model", torch.float32, self._device)
+        if self._device.type == "cpu":
+            speed_up(model)
+        return model
 
     def first_tokens(self, text: str, count: int) -> str:
         spans = tokenize(self.tokenizer, [text], add_special_tokens=False, return_offsets_mapping=True).offset_mapping

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from untamper.scoring.candidates.words import overlap
 from untamper.text.edits import Edit, Span, apply_edits
 
 if TYPE_CHECKING:
@@ -66,9 +67,3 @@ def _edited(variant: Variant, edits: list[Edit]) -> Variant:
     moves = growth[np.searchsorted([edit.end for edit in edits], [span.start for span in variant.kept], "right")]
     moved = [Span(start + move, end + move) for (start, end), move in zip(variant.kept, moves.tolist(), strict=True)]
     return Variant(apply_edits(variant.text, edits), moved)
-
-
-def overlap(ranges: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
-    """Which rows of start and end share a character with one of the spans, which are in order."""
-    starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
-    return np.searchsorted(starts, ranges[:, 1]) > np.searchsorted(ends, ranges[:, 0], "right")

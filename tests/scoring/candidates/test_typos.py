@@ -6,7 +6,7 @@ import pytest
 
 from untamper.attacks import Sample, load_attack
 from untamper.bench.corpus import human_news
-from untamper.scoring.candidates.patch import count_typos
+from untamper.scoring.candidates.patch import Typos
 from untamper.scoring.candidates.slips import one_slip, sources
 
 
@@ -27,11 +27,9 @@ def test_words_that_are_equal_or_two_slips_apart_have_no_slip():
 def test_the_count_of_typos_is_near_the_truth(rate):
     attacked = [load_attack("typo")(Sample(text), rate, Random(0)) for text in human_news()[:10]]
     truth = sum(len(text.edits) for text in attacked)
-    assert sum(count_typos(text.text) for text in attacked) == pytest.approx(truth, rel=0.2, abs=2)
+    assert sum(Typos.of(text.text).expected for text in attacked) == pytest.approx(truth, rel=0.2, abs=2)
 
 
 def test_counting_typos_loads_no_torch():
-    code = (
-        "import sys, untamper.scoring.candidates.patch as p; p.count_typos('a wrod'); sys.exit('torch' in sys.modules)"
-    )
+    code = "import sys, untamper.scoring.candidates.patch as p; p.Typos.of('a wrod'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

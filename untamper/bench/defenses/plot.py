@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 K = TypeVar("K")
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, after a grey for no defense.
-COLOURS = ["#8a8a8a", "#e69f00", "#cc79a7", "#0072b2", "#009e73", "#d55e00", "#56b4e9", "#f0e442", "#000000"]
+# A grey for no defense, and then mostly Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ["#8a8a8a", "#e69f00", "#cc79a7", "#0072b2", "#009e73", "#d55e00", "#56b4e9", "#5d3a9b", "#000000"]
 CLEAN_LINE: dict[str, Any] = {"color": "black", "linestyle": "--", "label": "clean: no attack, no defense"}
 
 

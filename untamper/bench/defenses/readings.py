@@ -77,10 +77,13 @@ class Readings:
 
     def _defend(self, defense: str, texts: Sequence[str]) -> list[str]:
         results = [Defended(text, None if defense == PROXY else False) for text in texts]
-        for stage in self._stages(defense):
+        stages = self._stages(defense)
+        for stage in stages:
             known = self._by_stage[stage]
             new = _by_length(result.text for result in results if result.text not in known)
-            for batch in in_batches(new, _BATCH, f"Defending: {defense}", self._progress):
+            for batch in in_batches(
+                new, _BATCH, f"Defending: {defense if len(stages) == 1 else stage}", self._progress
+            ):
                 known.update(zip(batch, self._apply(stage, batch), strict=True))
             results = [Defended(known[text].text, tampered or known[text].tampered) for text, tampered in results]
         self.defended[defense].update(zip(texts, results, strict=True))

@@ -8,20 +8,37 @@ from numpy.typing import NDArray
 
 from untamper.errors import UntamperError
 from untamper.scoring.candidates.typos import find_typos
-from untamper.scoring.candidates.words import suspicion
+from untamper.scoring.candidates.words import overlap, suspicion
 from untamper.scoring.stats import TokenStats
 from untamper.text.edits import Edit, Span
 
-# A typo breaks its word into odd tokens and spoils the next one's context. Leaving this many unscored for each typo
-# brings GPT-2's mean log-rank back to that of the unattacked text.
-_UNSCORED_PER_TYPO = 2.6
+# A typo breaks its word into odd tokens and spoils the context of the next few. Leaving this many of those unscored
+# brings GPT-2's mean log-rank back to about that of the unattacked text.
+_UNSCORED_PER_TYPO = 3
+_TOKENS_SPOILED = 3
 # A deletion leaves a gap that is odd in its turn, so deleting more than this loses ground.
-_DELETED_PER_TYPO = 1.0
+_DELETED_PER_TYPO = 1
 _MAX_SHARE = 0.7
+_SUSPECT = 0.2
+
+
+class Typos(NamedTuple):
+    """A sound text has none, and nor has one that is not English."""
+
+    expected: float
+    suspects: list[Span]
+
+    @classmethod
+    def of(cls, text: str) -> "Typos":
+        chances = {word.span: suspicion(word) for word in find_typos(text)}
+        return cls(sum(chances.values()), [span for span, chance in chances.items() if chance > _SUSPECT])
 
 
 class Patch(NamedTuple):
-    """Takes a fixed share of the tokens or, with none, as many as the text's typos account for."""
+    """Takes a fixed share of the tokens or, with none, a few at each typo.
+
+    A fixed share takes the rare words that mark a human writer too, and so makes honest text look machine-written.
+    """
 
     share: float | None = None
 
@@ -33,18 +50,22 @@ class Patch(NamedTuple):
 
     def spares(self, text: str) -> bool:
         """Whether it is sure, with no model, to take nothing from the text."""
-        return self.share is None and _UNSCORED_PER_TYPO * count_typos(text) < 1
+        return self.share is None and not Typos.of(text).suspects
 
-    def anomalies(self, text: str, stats: TokenStats, per_typo: float = _UNSCORED_PER_TYPO) -> NDArray[np.bool_]:
+    def anomalies(self, text: str, stats: TokenStats, per_typo: int = _UNSCORED_PER_TYPO) -> NDArray[np.bool_]:
+        order = np.argsort(stats.logprob, kind="stable")
         if self.share is None:
-            count = min(int(per_typo * count_typos(text)), int(_MAX_SHARE * len(stats)))
+            typos = Typos.of(text)
+            inside = np.flatnonzero(overlap(stats.offsets, typos.suspects))
+            order = order[np.isin(order, inside[:, None] + np.arange(_TOKENS_SPOILED + 1))]
+            count = min(per_typo * round(typos.expected), int(_MAX_SHARE * len(stats)))
         else:
             count = int(self.share * len(stats) + 1e-9)
         chosen = np.zeros(len(stats), bool)
-        chosen[np.argsort(stats.logprob, kind="stable")[:count]] = True
+        chosen[order[:count]] = True
         return chosen
 
-    def spans(self, text: str, stats: TokenStats, per_typo: float = _UNSCORED_PER_TYPO) -> list[Span]:
+    def spans(self, text: str, stats: TokenStats, per_typo: int = _UNSCORED_PER_TYPO) -> list[Span]:
         """Where the anomalies are, with those that touch made one."""
         spans: list[Span] = []
         for start, end in stats.offsets[self.anomalies(text, stats, per_typo)].tolist():
@@ -57,8 +78,3 @@ class Patch(NamedTuple):
         return [
             Edit(start, end, "", "mask") for start, end in self.spans(text, stats, _DELETED_PER_TYPO) if start < end
         ]
-
-
-def count_typos(text: str) -> float:
-    """The expected number, which is under one for a sound text and for any that is not English."""
-    return sum(map(suspicion, find_typos(text)))

@@ -1,8 +1,11 @@
 """A text's words, each with the ways to read it."""
 
 import re
+from collections.abc import Sequence
 from math import exp
 from typing import NamedTuple
+
+import numpy as np
 
 from untamper.text.edits import Span
 
@@ -62,3 +65,9 @@ def worth_trying(options: list[Option]) -> list[Option]:
     """The word as written, and the other readings that some context could make the best."""
     floor = max(option.score for option in options) - _HOPELESS
     return [options[0], *(option for option in options[1:] if option.score > floor)]
+
+
+def overlap(ranges: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
+    """Which rows of start and end share a character with one of the spans, which are in order."""
+    starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
+    return np.searchsorted(starts, ranges[:, 1]) > np.searchsorted(ends, ranges[:, 0], "right")
