@@ -9,6 +9,7 @@ import random
 from urllib.parse import parse_qsl, urlencode
 
 from tests.proxy.test_formats import FORM, MULTIPART, multipart, tensors
+from tests.proxy.test_relay import raw
 from untamper import clean
 from untamper.proxy.messages import Refusal
 
@@ -141,6 +142,19 @@ def test_damaged_requests_pass_or_get_a_4xx(send):
             assert passage.status == "cleaned" or sent.body == body
             outcomes.add(passage.status)
     assert outcomes >= {"cleaned", "unchanged", "no-text", "malformed", "unsupported"}
+
+
+def test_damaged_requests_get_no_500_over_a_socket(proxy, upstream):
+    rng = random.Random(7)
+    statuses = set()
+    for _ in range(500):
+        body, kind, how = damaged_request(rng)
+        path = rng.choice(["/", "/_untamper/clean", "/%ff/\xe9", "*"])
+        headers = {"Host": "a", "Content-Type": kind, **how["headers"], "Content-Length": len(body)}
+        lines = [f"POST {path}{how['target'][1:]} HTTP/1.1", *(f"{name}: {value}" for name, value in headers.items())]
+        head = "\r\n".join(line.replace("\r\n", "") for line in lines).encode(errors="surrogateescape")
+        statuses.add(raw(proxy.port, head + b"\r\n\r\n" + body)[0].split()[1])
+    assert {b"200", b"400"} <= statuses <= {b"200", b"400", b"415", b"422"}
 
 
 def test_damaged_replies_never_fail(gateway):

@@ -42,6 +42,8 @@ def test_limits_on_size_time_and_requests_in_flight(start, upstream):
     assert raw(proxy.port, head % 100)[0].split()[1] == b"408"
     assert [proxy.call(iter([b" " * 50, b" " * more])).status for more in (50, 51)] == [200, 413]
 
+    assert proxy.call(b" " * 10**7).status == 413
+
     release = threading.Event()
     upstream.reset()
     upstream.respond = lambda handler: (release.wait(30), handler.reply())

@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -91,8 +92,8 @@ def test_sapling(start, upstream):
 def mlflow_port(tmp_path):
     """MLflow may live in an environment of its own, named by UNTAMPER_TEST_MLFLOW_PYTHON."""
     python = os.environ.get("UNTAMPER_TEST_MLFLOW_PYTHON")
-    if not python:
-        pytest.importorskip("mlflow")
+    if not (python or find_spec("mlflow")):
+        pytest.skip("MLflow is not installed")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         script = Path(__file__).with_name("mlflow_server.py")
         server = subprocess.Popen(

@@ -17,7 +17,7 @@ from untamper.proxy.tasks import Task, clean_texts, run_task, run_tasks
 
 T = TypeVar("T")
 
-# Up to these sizes, even hostile input holds the event loop for only milliseconds.
+# Up to these sizes, even hostile input holds the event loop for only tens of milliseconds.
 _INLINE_BYTES = 32 << 10
 _INLINE_CHARACTERS = 12_000
 _INLINE_TEXTS = 64
@@ -37,7 +37,9 @@ class Cleaner:
         self._deadline = settings.deadline
         self._how = (settings.defenses, settings.language)
         classes = _defense_classes(settings.defenses)
-        self._uses_model = any(getattr(made, "uses_model", True) for made in classes)
+        self._uses_model = any(getattr(made, "uses_model", False) for made in classes) or any(
+            defense.uses_model for defense in load_defenses(settings.defenses)
+        )
         # A plug-in makes no promise of speed, and on the event loop nothing could stop it.
         self._runs_inline = not self._uses_model and all(made.__module__.startswith("untamper.") for made in classes)
         warm_up = (clean, (_WARM_UP_TEXT, "none" if self._uses_model else settings.defenses, settings.language))

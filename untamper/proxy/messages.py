@@ -24,7 +24,6 @@ REFUSAL_STATUSES = {
     "internal": 500,
     "upstream-failed": 502,
     "busy": 503,
-    "not-ready": 503,
     "defense-failed": 503,
     "deadline": 503,
     "upstream-timeout": 504,

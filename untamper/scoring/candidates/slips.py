@@ -18,10 +18,10 @@ _MAX_SOURCES = 24
 _PUNCTUATION_HIT = 0.3
 _CAPITAL_LOST = 0.3
 _CAPITAL_GAINED = 0.02
-_MAYBE_A_COMPOUND = 0.1
-# Spellings that differ by one letter between countries.
+_MAYBE_A_COMPOUND = 0.1  # Two content words with no space between them are often meant so.
 _ORDINAL = re.compile(r"(?:(?<!1)(?:1st|2nd|3rd)|(?:[04-9]|1\d)th)\b")
 _LOST_CLITIC = re.compile(r"[A-Za-z]+(?<!s)['’](?![A-Za-z])")
+# Spellings that differ by one letter between countries: colour, organise, travelled, defence and judgement.
 _DIALECT = re.compile(
     r"(?<=\w{2}o)u(?=r)|(?<=\w{3}[iy])[sz](?=[eia])|(?<=\w{3}l)l|(?<=en)[cs](?=es?$)|(?<=dg)e(?=ment)"
 )
@@ -49,11 +49,9 @@ def sources(word: str) -> tuple[Source, ...]:
             if not (before[-1:].isdigit() or after[:1].isdigit()) or (len(run[0]) > 1 and _ORDINAL.search(text)):
                 places[text, slip] += weight
     for stub in _LOST_CLITIC.finditer(word):
-        places |= {
-            (word[: stub.end()] + letter + word[stub.end() :], "delete"): 1.0
-            for letter in "stmd"
-            if listed(stub[0] + letter) > RAREST
-        }
+        for letter in "stmd":
+            if listed(stub[0] + letter) > RAREST:
+                places[word[: stub.end()] + letter + word[stub.end() :], "delete"] = 1.0
     found = [Source(text, slip, weight * slip_chance(text, slip)) for (text, slip), weight in places.items()]
     found.sort(key=lambda source: -USUAL_SLIPS[source.slip] * source.chance * word_chance(source.text))
     return tuple(found[:_MAX_SOURCES])
@@ -86,9 +84,9 @@ def shared_start(first: str, second: str) -> int:
 
 def _undo(letters: str, mark_before: bool, mark_after: bool) -> Iterator[tuple[str, str, float]]:
     """What a run of letters may have been, with the slip and a weight."""
+    shortest = 1 if mark_before or mark_after else 2  # Attacks pass over words of one character.
     for result, slip, weight in _letter_slips(letters):
-        is_whole_word = not (mark_before or mark_after)
-        if LETTERS.fullmatch(result) and (len(result) > 1 or not is_whole_word) and not _is_dialect(letters, result):
+        if LETTERS.fullmatch(result) and len(result) >= shortest and not _is_dialect(letters, result):
             yield result, slip, weight
     for cut in range(1, len(letters)):
         head, tail = letters[:cut], letters[cut:]
@@ -116,9 +114,8 @@ def _letter_slips(letters: str) -> Iterator[tuple[str, str, float]]:
             if is_listed(head + new + tail):
                 yield from ((before + cased + after, "delete", weight) for cased in _cases(new, before, after))
             if tail[:1].isalpha() and new != tail[0] and is_listed(head + new + rest):
-                for cased in dict.fromkeys(
-                    [*_cases(new, before, after[1:]), new.upper() if after[0].isupper() else new]
-                ):
+                same_case = new.upper() if after[0].isupper() else new
+                for cased in dict.fromkeys([*_cases(new, before, after[1:]), same_case]):
                     yield before + cased + after[1:], "substitute", weight * _case_weight(cased, after[0])
         if tail[:1].isalpha() and is_listed(head + rest):
             yield before + after[1:], "insert", _CAPITAL_GAINED if after[0].isupper() else 1.0
@@ -129,6 +126,7 @@ def _letter_slips(letters: str) -> Iterator[tuple[str, str, float]]:
 
 
 def _cases(letter: str, before: str, after: str) -> Iterable[str]:
+    """The cases that a letter could have between these others."""
     others = before + after
     if others.isupper() and len(others) > 1 and (after != "" or len(before) > 2):
         return [letter.upper()]
