@@ -6,6 +6,7 @@ _EXTRA_MODULES = {
     "models": ("torch", "transformers"),
     "bench": ("torch", "transformers", "sklearn", "matplotlib", "gensim", "django"),
     "languagetool": ("language_tool_python",),
+    "ray": ("ray",),
 }
 
 

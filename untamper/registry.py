@@ -1,7 +1,8 @@
 """Names of defenses, attacks and detectors, resolved to code only when used."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from inspect import signature
 from pkgutil import resolve_name
 from typing import Generic, TypeVar
 
@@ -31,3 +32,11 @@ class Registry(Generic[T]):
         if target is None:
             raise UntamperError(f"unknown {self._kind} {name!r}; choose from {', '.join(self.names())}")
         return resolve_name(target)
+
+
+def make_kind(make: Callable[..., T], name: str) -> T:
+    """Call `make`, with the KIND of a name like `NAME:KIND` if it has one."""
+    family, _, kind = name.partition(":")
+    if kind and not signature(make).parameters:
+        raise UntamperError(f"{family!r} has no kinds, so {name!r} is unknown")
+    return make(kind) if kind else make()

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from random import Random
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
@@ -35,13 +36,39 @@ class Attacked(NamedTuple):
     edits: Sequence[Edit] | None = None
 
 
+@dataclass(frozen=True)
+class AttackSettings:
+    """For attacks that run a model. `models` pairs a role, such as `translator`, with the model to use for it."""
+
+    models: tuple[tuple[str, str], ...] = ()
+    precision: str = "fp32"
+    device: str = "auto"
+
+    def model(self, role: str, default: str) -> str:
+        return dict(self.models).get(role, default)
+
+
 class Attack(ABC):
     """The registry passes KIND to the constructor for a name like `NAME:KIND`."""
 
     unit: Unit = "words"
+    settings = AttackSettings()
 
     @abstractmethod
     def __call__(self, sample: Sample, rate: float, rng: Random) -> Attacked: ...
+
+    def many(self, samples: Sequence[Sample], rate: float, rngs: Sequence[Random]) -> list[Attacked]:
+        return [self(sample, rate, rng) for sample, rng in zip(samples, rngs, strict=True)]
+
+
+class ModelAttack(Attack):
+    """Runs a model, and so works on batches. Each sample has a random stream of its own."""
+
+    @abstractmethod
+    def many(self, samples: Sequence[Sample], rate: float, rngs: Sequence[Random]) -> list[Attacked]: ...
+
+    def __call__(self, sample: Sample, rate: float, rng: Random) -> Attacked:
+        return self.many([sample], rate, [rng])[0]
 
 
 class EditAttack(Attack):

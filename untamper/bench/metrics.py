@@ -48,6 +48,33 @@ def auroc(human: Scores, machine: Scores) -> Figure:
     return _ratio(wins, below[:, -1] * machine.weights.sum(1))
 
 
+def pr_auc(human: Scores, machine: Scores) -> Figure:
+    """Average precision, with machine text as the positive class."""
+    false, true = _counts_at_each_cutoff(human, machine)
+    precision = true / np.maximum(true + false, 1)
+    return _ratio((np.diff(true, prepend=0) * precision).sum(1), true[:, -1] * (false[:, -1] > 0))
+
+
+def equal_error_rate(human: Scores, machine: Scores) -> Figure:
+    """Where the ROC curve, drawn in straight lines, has as many false positives as false negatives."""
+    rates = []
+    for false, true in zip(*_counts_at_each_cutoff(human, machine), strict=True):
+        has_both = false[-1] and true[-1]
+        rates.append(np.interp(1, false / false[-1] + true / true[-1], false / false[-1]) if has_both else math.nan)
+    return np.array(rates)
+
+
+def _counts_at_each_cutoff(human: Scores, machine: Scores) -> list[NDArray[np.float64]]:
+    """For each class, the weight at or above each cutoff, from above the highest score down to the lowest."""
+    cutoffs = np.unique(-np.concatenate([[np.inf], human.values, machine.values]))
+    counts = []
+    for values, weights in (human, machine):
+        order = np.argsort(-values)
+        totals = np.pad(weights[:, order].cumsum(1, dtype=np.float64), ((0, 0), (1, 0)))
+        counts.append(totals[:, np.searchsorted(-values[order], cutoffs, "right")])
+    return counts
+
+
 def threshold(human: Sequence[float | None], false_positive_rate: float) -> float:
     """The score that a new human text exceeds at most this often, on average. NaN if the texts are too few."""
     scores = sorted(score for score in human if score is not None)

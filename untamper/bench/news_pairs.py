@@ -1,9 +1,7 @@
 """The default pairs: human news, against a model's continuations of its first tokens."""
 
-import os
 from dataclasses import asdict, dataclass
 from hashlib import sha256
-from pathlib import Path
 from random import Random
 from statistics import fmean
 
@@ -14,6 +12,7 @@ from untamper.bench.corpus import human_news
 from untamper.bench.documents import Corpus, Document, equalize_whitespace, from_sources, split_sources
 from untamper.bench.progress import Progress, in_batches
 from untamper.errors import UntamperError
+from untamper.files.cache import cache_folder
 from untamper.files.writing import write_whole
 
 _BATCH = 64
@@ -74,7 +73,7 @@ def _continue(
 ) -> list[str]:
     """Each prompt with its continuation, from the cache where it is there."""
     key = orjson.dumps([recipe, seed])
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "untamper" / "generations"
+    folder = cache_folder() / "generations"
     files = {prompt: folder / f"{sha256(key + prompt.encode()).hexdigest()}.txt" for prompt in prompts}
     # Equalizing takes out the line breaks, so a few spare tokens keep both classes at one length.
     new_tokens = recipe.tokens - recipe.prompt_tokens + recipe.tokens // 10

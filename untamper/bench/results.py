@@ -1,27 +1,36 @@
-"""The `results.json` that every bench command writes."""
+"""The `results.json` and `report.html` that every bench command writes."""
 
 import platform
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from untamper.bench.report import Block, Folded, render
 from untamper.files.writing import write_whole
 
 _RECORDED_PACKAGES = {"untamper", "numpy", "torch", "transformers", "triton", "wordfreq", "aiohttp", "disarm"}
 
 
-def write_results(out: Path, settings: Mapping[str, Any], seed: int, rows: Sequence[Any]) -> Path:
-    """Write the run's settings, seed, versions and rows (dicts or dataclasses), and return the file's path."""
-    versions = {found.name: found.version for found in distributions() if found.name in _RECORDED_PACKAGES}
-    results = {
-        "settings": settings,
-        "seed": seed,
-        "versions": {"python": platform.python_version(), **dict(sorted(versions.items()))},
-        "rows": rows,
-    }
-    path = out / "results.json"
-    write_whole(path, orjson.dumps(results, default=str, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
-    return path
+@cache
+def versions() -> dict[str, str]:
+    found = {package.name: package.version for package in distributions() if package.name in _RECORDED_PACKAGES}
+    return {"python": platform.python_version(), **dict(sorted(found.items()))}
+
+
+def write_results(
+    out: Path, title: str, settings: Mapping[str, Any], seed: int, rows: Sequence[Any], blocks: Sequence[Block]
+) -> list[Path]:
+    """Write the run's settings, seed, versions and rows (dicts or dataclasses), and a report made of `blocks`."""
+    run = {"settings": settings, "seed": seed, "versions": versions()}
+    results, report = out / "results.json", out / "report.html"
+    write_whole(results, _json({**run, "rows": rows}))
+    write_whole(report, render(title, [*blocks, Folded("Settings and versions", _json(run).decode())]).encode())
+    return [results, report]
+
+
+def _json(value: Any) -> bytes:
+    return orjson.dumps(value, default=str, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY)

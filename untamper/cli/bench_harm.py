@@ -1,17 +1,16 @@
 """`bench harm`."""
 
 from dataclasses import asdict
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
 
+from untamper.bench.grouping import group
 from untamper.bench.harm import HarmRow, HarmSettings, measure_harm, totals
+from untamper.bench.report import Table
 from untamper.bench.results import write_results
+from untamper.cli.findings import print_findings
 from untamper.cli.progress import progress_bar
 
 _DEFENSES = ["nfkc-raw", "skeleton-raw", "unicode"]
@@ -35,14 +34,12 @@ def harm(
     with progress_bar() as progress:
         rows = measure_harm(settings, progress)
     title = f"Words {'not restored' if attack else 'changed'} / texts flagged, in percent"
-    table = Table(
-        "language", *(Column(name, justify="right") for name in ("words", *defenses)), title=title, box=box.SIMPLE_HEAD
-    )
-    for group in [*(list(group) for _, group in groupby(rows, lambda row: row.language)), totals(rows)]:
-        table.add_row(group[0].language, f"{group[0].words:,}", *map(_cell, group))
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.print(table)
-    console.print(f"Wrote {write_results(out, asdict(settings), seed, rows)}")
+    languages = [
+        [of_language[0].language, f"{of_language[0].words:,}", *map(_cell, of_language)]
+        for of_language in [*group(rows, lambda row: row.language).values(), totals(rows)]
+    ]
+    blocks = [Table(title, ("language", "words", *defenses), [languages[:-1], languages[-1:]])]
+    print_findings(blocks, write_results(out, "bench harm", asdict(settings), seed, rows, blocks))
 
 
 def _cell(row: HarmRow) -> str:

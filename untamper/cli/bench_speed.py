@@ -6,10 +6,11 @@ from typing import Annotated
 
 import typer
 from rich.console import Console
-from rich.table import Table
 
+from untamper.bench.report import Table
 from untamper.bench.results import write_results
 from untamper.bench.speed import PARTS, SpeedRow, SpeedSettings
+from untamper.cli.findings import print_findings
 
 
 def speed(
@@ -22,20 +23,18 @@ def speed(
     """Time the cleaner, the proxy and the scorer beside the peers that are installed."""
     settings = SpeedSettings(limit, seed, data)
     measures = {name: PARTS.load(name) for name in part or PARTS.names()}
-    console = Console(markup=False)
-    rows = []
+    measured = {}
     for name, measure in measures.items():
-        with console.status(f"Timing {name}"):
-            measured = measure(settings)
-        console.print(_table(name, measured))
-        rows += measured
-    console.print(f"Wrote {write_results(out, {'parts': list(measures), **asdict(settings)}, seed, rows)}")
+        with Console(stderr=True).status(f"Timing {name}"):
+            measured[name] = measure(settings)
+    headers = "case", "contender", "details", "speed", "ratio"
+    blocks = [Table(name, headers, [list(map(_cells, rows))], names=3) for name, rows in measured.items()]
+    rows = [row for of_part in measured.values() for row in of_part]
+    described = {"parts": list(measures), **asdict(settings)}
+    print_findings(blocks, write_results(out, "bench speed", described, seed, rows, blocks))
 
 
-def _table(title: str, rows: list[SpeedRow]) -> Table:
-    table = Table("case", "contender", "speed", "ratio", "details", title=title)
-    for row in rows:
-        ratio = "" if row.ratio is None else f"{row.ratio:.2f}x {row.baseline}"
-        details = ", ".join(f"{k} {v if isinstance(v, str) else format(v, '.4g')}" for k, v in row.details.items())
-        table.add_row(row.case, row.contender, f"{row.speed:,.1f} {row.unit}", ratio, details)
-    return table
+def _cells(row: SpeedRow) -> list[str]:
+    ratio = "" if row.ratio is None else f"{row.ratio:.2f}x {row.baseline}"
+    details = ", ".join(f"{k} {v if isinstance(v, str) else format(v, '.4g')}" for k, v in row.details.items())
+    return [row.case, row.contender, details, f"{row.speed:,.1f} {row.unit}", ratio]

@@ -9,13 +9,13 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from untamper.defenses import CleanResult
+from untamper.text.visible import visible
 
 _EXCERPT_LEAD = 60
 _EXCERPT_LENGTH = 400
 _MOST_ROWS = 20
 _MOST_NAMES = 3
 _MOST_QUOTED = 200
-_BLANK_LETTERS = "\u034f\u115f\u1160\u2800\u3164\uffa0"
 
 
 def print_changes(original: str, result: CleanResult) -> None:
@@ -28,11 +28,11 @@ def print_changes(original: str, result: CleanResult) -> None:
     verdict = Text("Tampered with.", "bold red") if result.tampered else Text("No sign of tampering.", "bold green")
     console.print(verdict, f"{count} edit{'s' * (count != 1)}.")
     for evidence in result.evidence:
-        hidden = f": {_visible(evidence.hidden_text[:_MOST_QUOTED])}" if evidence.hidden_text else ""
+        hidden = f": {visible(evidence.hidden_text[:_MOST_QUOTED])}" if evidence.hidden_text else ""
         console.print(f"  {evidence.reason} ({evidence.occurrences}, at {evidence.start}:{evidence.end}){hidden}")
     if result.doubtful:
         words = ", ".join(dict.fromkeys(original[start:end] for start, end in result.doubtful))
-        console.print(f"Doubtful, and left as written: {_visible(words[:_MOST_QUOTED])}", style="yellow")
+        console.print(f"Doubtful, and left as written: {visible(words[:_MOST_QUOTED])}", style="yellow")
 
 
 def _excerpt(original: str, result: CleanResult) -> Text:
@@ -43,11 +43,11 @@ def _excerpt(original: str, result: CleanResult) -> Text:
     for start, end, replacement, _ in result.edits:
         if start >= limit:
             break
-        excerpt.append(_visible(original[position:start]))
-        excerpt.append(f"[{_visible(original[start : min(end, start + _MOST_NAMES)], spaces=True)}", "red")
-        excerpt.append(f"→{_visible(replacement)}]" if replacement else "]", "green" if replacement else "red")
+        excerpt.append(visible(original[position:start]))
+        excerpt.append(f"[{visible(original[start : min(end, start + _MOST_NAMES)], spaces=True)}", "red")
+        excerpt.append(f"→{visible(replacement)}]" if replacement else "]", "green" if replacement else "red")
         position = end
-    return excerpt.append(_visible(original[position:limit]) + "…" * (limit < len(original)))
+    return excerpt.append(visible(original[position:limit]) + "…" * (limit < len(original)))
 
 
 def _table(original: str, result: CleanResult) -> Table:
@@ -66,19 +66,3 @@ def _names(characters: str) -> str:
     names = [f"U+{ord(c):04X} {unicodedata2.name(c, 'CONTROL' if c < '¡' else '')}" for c in characters[:_MOST_NAMES]]
     more = [f"and {len(characters) - _MOST_NAMES} more"] * (len(characters) > _MOST_NAMES)
     return "\n".join(names + more) or "(removed)"
-
-
-def _visible(characters: str, spaces: bool = False) -> str:
-    """Text that cannot hide from the reader or steer the terminal."""
-
-    def show(character: str) -> str:
-        if character in " \n":
-            return "␣" if spaces else " "
-        hidden = (
-            not character.isprintable()
-            or character in _BLANK_LETTERS
-            or "VARIATION" in unicodedata2.name(character, "")
-        )
-        return f"<{ord(character):04X}>" if hidden else character
-
-    return "".join(map(show, characters))

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from inspect import signature
 
 from untamper.defenses.base import Defense
 from untamper.errors import UntamperError
-from untamper.registry import Registry
+from untamper.registry import Registry, make_kind
 
 DEFENSES: Registry[Callable[..., Defense]] = Registry(
     "defense",
@@ -45,11 +44,8 @@ def _load_all(names: str) -> tuple[Defense, ...]:
 
 @cache
 def _load(name: str) -> Defense:
-    family, _, kind = name.partition(":")
     try:
-        make = DEFENSES.load(family)
+        make = DEFENSES.load(name.partition(":")[0])
     except UntamperError as error:
         raise UntamperError(f"{error}, or the presets {', '.join(PRESETS)}") from None
-    if kind and not signature(make).parameters:
-        raise UntamperError(f"the defense {family!r} has no kinds, so {name!r} is unknown")
-    return make(kind) if kind else make()
+    return make_kind(make, name)

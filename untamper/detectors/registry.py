@@ -20,6 +20,11 @@ DETECTORS: Registry[Callable[[str, DetectorSettings], Detector]] = Registry(
         "roberta": "untamper.detectors.trained:Roberta",
         "hf": "untamper.detectors.trained:HuggingFace",
         "http": "untamper.detectors.http:HttpDetector",
+        "ensemble": "untamper.detectors.ensemble:Ensemble",
+        "kgw": "untamper.detectors.watermark:Kgw",
+        "unigram": "untamper.detectors.watermark:Unigram",
+        "sir": "untamper.detectors.watermark:Sir",
+        "x-sir": "untamper.detectors.watermark:XSir",
     },
 )
 

@@ -8,8 +8,9 @@ from untamper.errors import require_extra
 if TYPE_CHECKING:
     from untamper.generation.generator import Generator
     from untamper.generation.infiller import Infiller
+    from untamper.generation.rewriter import Rewriter
 
-__all__ = ["Generator", "Infiller"]
+__all__ = ["Generator", "Infiller", "Rewriter"]
 
 
 def __getattr__(name: str) -> Any:

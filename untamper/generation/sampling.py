@@ -6,25 +6,37 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList, StoppingCriteriaList
+
+# Given the token ids so far, padded on the left with 0, and the next token's logits, returns the logits to draw from.
+Steer = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
 
 @torch.inference_mode()
 def sample(
     model: Any,
     rows: Sequence[list[int]],
-    streams: Sequence[Random],
+    streams: Sequence[Random] | None,
     temperature: float = 1.0,
     top_p: float = 1.0,
     is_done: Callable[..., torch.Tensor] | None = None,
+    steer: Steer | None = None,
     **options: Any,
 ) -> list[list[int]]:
-    """The token ids that `model.generate` gives for each row. `options` are those of a `GenerationConfig`."""
-    width = max(map(len, rows))
-    ids = torch.tensor([[0] * (width - len(row)) + row for row in rows], device=model.device)
-    seen = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in rows], device=model.device)
-    config = GenerationConfig(do_sample=False, num_beams=1, repetition_penalty=1.0, pad_token_id=0, **options)
-    sampler = LogitsProcessorList([SeededSampler(streams, temperature, top_p)])
+    """The token ids that `model.generate` gives for each row, or with no streams the likeliest ones.
+
+    `options` are those of a `GenerationConfig`.
+    """
+    # An encoder may number its positions from the first column, and a decoder goes on from the last.
+    side = "right" if model.config.is_encoder_decoder else "left"
+    filler = model.config.pad_token_id if model.config.is_encoder_decoder else 0
+    tensors = [torch.tensor(row, device=model.device) for row in rows]
+    ids = pad_sequence(tensors, True, filler, side)
+    seen = pad_sequence([torch.ones_like(row) for row in tensors], True, 0, side)
+    plain = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0, "pad_token_id": filler}
+    config = GenerationConfig(**plain | options)
+    sampler = LogitsProcessorList(filter(None, [steer, streams and SeededSampler(streams, temperature, top_p)]))
     stops = StoppingCriteriaList([is_done] if is_done else [])
     return model.generate(ids, config, sampler, stops, attention_mask=seen).tolist()
 

@@ -8,9 +8,10 @@ from untamper.scoring.stats import TokenStats
 
 if TYPE_CHECKING:
     from untamper.scoring.classifier import Classifier
+    from untamper.scoring.embedder import Embedder
     from untamper.scoring.scorer import Scorer
 
-__all__ = ["Classifier", "Scorer", "TokenStats"]
+__all__ = ["Classifier", "Embedder", "Scorer", "TokenStats"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,13 +1,12 @@
 """Keeps scores that cost money. It holds hashes and numbers, never text."""
 
-import os
 import sqlite3
 import time
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 from untamper.errors import UntamperError
+from untamper.files.cache import cache_folder
 
 _DAY = 86_400
 
@@ -18,7 +17,7 @@ class ScoreCache:
     def __init__(self, days: int) -> None:
         self._days = days
         self._remembered: dict[bytes, float | None] = {}
-        self._path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "untamper", "http-scores.sqlite")
+        self._path = cache_folder() / "http-scores.sqlite"
 
     def __contains__(self, key: bytes) -> bool:
         if key not in self._remembered and self._days > 0:

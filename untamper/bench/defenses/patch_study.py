@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from untamper.bench.defenses.plan import PAPERS_PATCH, PATCHED
-from untamper.bench.defenses.plot import CLEAN_LINE, COLOURS, group, new_figure, or_nan, save
+from untamper.bench.defenses.plot import CLEAN_LINE, save
 from untamper.bench.defenses.rows import Row
+from untamper.bench.figures import COLOURS, new_figure, or_nan
+from untamper.bench.grouping import group
 
 # Stumbling Blocks (Wang et al., 2024), Table 5, with GPT-J and T5-3B: AUROC clean, attacked and patched.
 _TABLE_5 = {

@@ -1,22 +1,18 @@
 """Draws AUROC behind each defense: as bars for one rate, and as curves for several."""
 
-from collections.abc import Callable, Iterable, Sequence
-from io import BytesIO
+from collections.abc import Sequence
 from math import nan
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from untamper.bench.defenses.rows import Row
-from untamper.files.writing import write_whole
+from untamper.bench.figures import COLOURS, new_figure, or_nan, save_figure
+from untamper.bench.grouping import group
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-K = TypeVar("K")
-
-# A grey for no defense, and then mostly Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ["#8a8a8a", "#e69f00", "#cc79a7", "#0072b2", "#009e73", "#d55e00", "#56b4e9", "#5d3a9b", "#000000"]
 CLEAN_LINE: dict[str, Any] = {"color": "black", "linestyle": "--", "label": "clean: no attack, no defense"}
 
 
@@ -45,45 +41,12 @@ def describe(attack: str, rate: float | None, unit: str) -> str:
     return f"{attack}, as it arrived" if rate is None else f"{attack}, {100 * rate:g}% of {unit}"
 
 
-def group(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
-    groups: dict[K, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups
-
-
-def new_figure(width: float, height: float) -> "Figure":
-    from matplotlib.figure import Figure  # Slow to import, and `--help` has no use for it.
-
-    return Figure((width, height), dpi=130, layout="constrained")
-
-
 def save(figure: "Figure", path: Path) -> Path:
-    """Gives the panels one look and one legend, and writes the picture."""
-    entries: dict[str, Any] = {}
     for axes in figure.axes:
-        axes.set(ylim=(0, 1.03), ylabel="AUROC", axisbelow=True)
+        axes.set(ylim=(0, 1.03), ylabel="AUROC")
         axes.grid(axis="y", color="#e4e4e4")
-        axes.spines[["top", "right"]].set_visible(False)
         axes.label_outer()
-        handles, labels = axes.get_legend_handles_labels()
-        entries.update(zip(labels, handles, strict=True))
-    place: Any = "outside lower center"
-    figure.legend(
-        entries.values(),
-        entries,
-        loc=place,
-        ncols=len(entries) if len(entries) <= 5 else -(-len(entries) // 2),
-        frameon=False,
-    )
-    picture = BytesIO()
-    figure.savefig(picture, format="png")
-    write_whole(path, picture.getvalue())
-    return path
-
-
-def or_nan(figure: float | None) -> float:
-    return nan if figure is None else figure
+    return save_figure(figure, path)
 
 
 def _bars(axes: "Axes", rows: Sequence[Row], colours: dict[str, str]) -> None:

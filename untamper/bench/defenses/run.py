@@ -10,6 +10,7 @@ import orjson
 
 from untamper.attacks import Sample, load_attack
 from untamper.bench.data import load_corpus
+from untamper.bench.defenses.findings import findings
 from untamper.bench.defenses.patch_study import plot_patch
 from untamper.bench.defenses.plan import DEFAULT_PAIRS, Grid, Settings, plan
 from untamper.bench.defenses.plot import plot_defenses
@@ -19,6 +20,7 @@ from untamper.bench.defenses.trials import make_trials
 from untamper.bench.documents import Corpus
 from untamper.bench.news_pairs import news_pairs
 from untamper.bench.progress import Progress, silent
+from untamper.bench.report import Block, Picture
 from untamper.bench.results import write_results
 from untamper.files.writing import write_whole
 
@@ -26,6 +28,7 @@ from untamper.files.writing import write_whole
 class Report(NamedTuple):
     corpus: Corpus
     studies: dict[str, list[Row]]  # See `Grid.study`.
+    blocks: list[Block]
     files: list[Path]
 
 
@@ -48,14 +51,12 @@ def run(settings: Settings, out: Path, progress: Progress = silent) -> Report:
         for trial in trials:
             studies[grid.study] += make_rows(grid, trial, readings, settings.seed)
             samples += log_samples(grid, trial, readings)
-    files = [
-        _write_rows(studies, settings, corpus, out),
-        _write_samples(samples, out / "samples.jsonl"),
-        plot_defenses(studies["defenses"], settings.unit, out / "defenses.png"),
-    ]
+    pictures = [Picture("AUROC", plot_defenses(studies["defenses"], settings.unit, out / "defenses.png"))]
     if "patch" in studies:
-        files.append(plot_patch(studies["patch"], settings.unit, out / "patch.png"))
-    return Report(corpus, dict(studies), files)
+        pictures.append(Picture("The patch", plot_patch(studies["patch"], settings.unit, out / "patch.png")))
+    blocks = [*pictures, *findings(studies, settings.unit, len(corpus.held_out))]
+    files = [*_write_rows(studies, settings, corpus, blocks, out), _write_samples(samples, out / "samples.jsonl")]
+    return Report(corpus, dict(studies), blocks, files + [picture.path for picture in pictures])
 
 
 def _check_attack(grid: Grid, settings: Settings) -> None:
@@ -72,13 +73,15 @@ def _with_precision(settings: Settings) -> Settings:
     return replace(settings, detector_settings=replace(settings.detector_settings, precision=fastest_precision()))
 
 
-def _write_rows(studies: dict[str, list[Row]], settings: Settings, corpus: Corpus, out: Path) -> Path:
+def _write_rows(
+    studies: dict[str, list[Row]], settings: Settings, corpus: Corpus, blocks: list[Block], out: Path
+) -> list[Path]:
     distinct: dict[tuple[Any, ...], Row] = {}
     for rows in studies.values():
         for row in rows:
             distinct.setdefault((row.attack, row.rate, row.defense, row.detector), row)
     described = {**asdict(settings), "recipe": corpus.description or None, "held_out": len(corpus.held_out)}
-    return write_results(out, described, settings.seed, list(distinct.values()))
+    return write_results(out, "bench defenses", described, settings.seed, list(distinct.values()), blocks)
 
 
 def _write_samples(samples: list[dict[str, Any]], path: Path) -> Path:
