@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from untamper.generation.generator import Generator
     from untamper.generation.infiller import Infiller
     from untamper.generation.rewriter import Rewriter
+    from untamper.generation.translator import Translator
 
-__all__ = ["Generator", "Infiller", "Rewriter"]
+__all__ = ["Generator", "Infiller", "Rewriter", "Translator"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,15 +1,17 @@
 """Continues prompts with a causal language model."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import cache, partial
 from random import Random
 from typing import Any
 
-from transformers import AutoModelForCausalLM
+from transformers import AutoModelForCausalLM, LogitsProcessorList
 
+from untamper.errors import UntamperError
+from untamper.generation.loading import load_writer
 from untamper.generation.sampling import Steer, sample
-from untamper.scoring.cpu import speed_up
-from untamper.scoring.loading import find_device, find_dtype, load_model, load_tokenizer, tokenize
+from untamper.scoring.loading import find_device, find_dtype, load_tokenizer, longest_input, tokenize
 
 
 class Generator:
@@ -18,14 +20,22 @@ class Generator:
     def __init__(self, model: str = "openai-community/gpt2", *, precision: str = "fp32", device: str = "auto") -> None:
         self.name = model
         self.tokenizer = load_tokenizer(model)
-        self._device, self._dtype = find_device(device), find_dtype(precision)
+        place, dtype = find_device(device), find_dtype(precision)
+        self._load = cache(partial(load_writer, AutoModelForCausalLM, model, "a causal language model", dtype, place))
+        self._steers: tuple[Callable[[], Steer], ...] = ()
 
-    @cached_property
+    @property
     def _model(self) -> Any:
-        model = load_model(AutoModelForCausalLM, self.name, "a causal language model", self._dtype, self._device)
-        if self._device.type == "cpu":
-            speed_up(model, self._dtype)
-        return model
+        return self._load()
+
+    def steered(self, make_steer: Callable[[], Steer]) -> "Generator":
+        """A generator with the same weights, which steers each `generate` with a new `make_steer()`."""
+        steered = copy(self)
+        steered._steers = (*self._steers, make_steer)
+        return steered
+
+    def count_tokens(self, text: str) -> int:
+        return len(tokenize(self.tokenizer, [text], add_special_tokens=False).input_ids[0])
 
     def first_tokens(self, text: str, count: int) -> str:
         spans = tokenize(self.tokenizer, [text], add_special_tokens=False, return_offsets_mapping=True).offset_mapping
@@ -42,7 +52,15 @@ class Generator:
         steer: Steer | None = None,
     ) -> list[str]:
         """What follows each prompt: exactly `tokens` tokens, drawn from that prompt's own random stream."""
-        rows = tokenize(self.tokenizer, prompts).input_ids
+        if not prompts:
+            return []
+        start = self.tokenizer.bos_token_id if self.tokenizer.bos_token_id is not None else self.tokenizer.eos_token_id
+        rows = [row or [start] for row in tokenize(self.tokenizer, prompts).input_ids]
+        longest, window = max(map(len, rows)), longest_input(self._model.config, self.tokenizer)
+        if longest + tokens > window:
+            raise UntamperError(f"a prompt of {longest} tokens and {tokens} more exceed the {window} of {self.name!r}")
+        if self._steers:
+            steer = LogitsProcessorList(filter(None, [*(make() for make in self._steers), steer]))
         outputs = sample(
             self._model, rows, streams, temperature, top_p, steer=steer, min_new_tokens=tokens, max_new_tokens=tokens
         )

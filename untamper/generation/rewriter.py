@@ -7,22 +7,24 @@ from typing import Any
 import torch
 from transformers import AutoModelForSeq2SeqLM
 
-from untamper.generation.sampling import sample
-from untamper.scoring.cpu import speed_up
-from untamper.scoring.loading import find_device, find_dtype, load_model, load_tokenizer, tokenize
+from untamper.generation.loading import load_any_tokenizer, load_writer
+from untamper.generation.sampling import Steer, end_tokens, sample
+from untamper.scoring.loading import find_device, find_dtype, tokenize
 
-_BATCH_TOKENS = 4096
+_BATCH_TOKENS = 8192
 
 
 class Rewriter:
-    """`model` is a Hugging Face name or a folder."""
+    """`model` is a Hugging Face name or a folder. Rewriters of one model share its weights."""
 
     def __init__(self, model: str, *, precision: str = "fp32", device: str = "auto") -> None:
         place, dtype = find_device(device), find_dtype(precision)
-        self.tokenizer = load_tokenizer(model)
-        self._model = load_model(AutoModelForSeq2SeqLM, model, "a sequence-to-sequence model", dtype, place)
-        if place.type == "cpu":
-            speed_up(self._model, dtype)
+        self.tokenizer = load_any_tokenizer(model)
+        self._model = load_writer(AutoModelForSeq2SeqLM, model, "a sequence-to-sequence model", dtype, place)
+        self.config = self._model.config
+
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return list(map(len, tokenize(self.tokenizer, texts, add_special_tokens=False).input_ids)) if texts else []
 
     def rewrite(
         self,
@@ -32,28 +34,42 @@ class Rewriter:
         temperature: float = 1.0,
         top_p: float = 1.0,
         growth: float = 2.0,
+        lengths: Sequence[tuple[int, int]] | None = None,
         **options: Any,
     ) -> list[str]:
         """An output for each input: the likeliest tokens, or with `streams`, a sample.
 
-        It has at most `growth` times the input's tokens. `options` are those of a `GenerationConfig`.
+        It has at most `growth` times the input's tokens, unless `lengths` gives each output's fewest and most.
+        `options` are those of a `GenerationConfig`.
         """
         rows = tokenize(self.tokenizer, inputs).input_ids if inputs else []
+        if positions := getattr(self.config, "max_position_embeddings", 0):
+            rows = [row[:-1][: positions - 1] + row[-1:] for row in rows]
+        bounds = torch.tensor(lengths or [(0, int(growth * len(row)) + 1) for row in rows], device=self._model.device)
+        bounds = bounds.clamp(max=positions - 1) if positions else bounds
         outputs = [""] * len(rows)
         order = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
         while order:
             count = max(_BATCH_TOKENS // len(rows[order[0]]), 1)
             batch, order = order[:count], order[count:]
-            limits = torch.tensor([int(growth * len(rows[index])) + 2 for index in batch], device=self._model.device)
+            fewest, most = bounds[batch].T
             written = sample(
                 self._model,
                 [rows[index] for index in batch],
                 streams and [streams[index] for index in batch],
                 temperature,
                 top_p,
-                is_done=lambda ids, *_, limits=limits, **__: ids.shape[1] >= limits,
-                **{"max_new_tokens": int(limits[0]), **options},
+                is_done=lambda ids, *_, most=most, **__: ids.shape[1] > most,
+                steer=self._going_on(fewest) if fewest.any() else None,
+                **{"max_new_tokens": max(int(most.max()), 1), **options},
             )
             for index, ids in zip(batch, written, strict=True):
                 outputs[index] = self.tokenizer.decode(ids, skip_special_tokens=True).strip()
         return outputs
+
+    def _going_on(self, fewest: torch.Tensor) -> Steer:
+        def steer(ids: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            logits[(ids.shape[1] <= fewest).nonzero(), end_tokens(self._model)] = -torch.inf
+            return logits
+
+        return steer

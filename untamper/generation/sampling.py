@@ -7,10 +7,21 @@ from typing import Any
 import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from transformers import GenerationConfig, LogitsProcessor, LogitsProcessorList, StoppingCriteriaList
+from transformers import (
+    EncoderNoRepeatNGramLogitsProcessor,
+    GenerationConfig,
+    LogitsProcessor,
+    LogitsProcessorList,
+    NoRepeatNGramLogitsProcessor,
+    StoppingCriteriaList,
+)
+
+from untamper.generation.decoders import Decoder, start_decoder
 
 # Given the token ids so far, padded on the left with 0, and the next token's logits, returns the logits to draw from.
 Steer = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+
+_OWN_OPTIONS = {"max_new_tokens", "min_new_tokens", "no_repeat_ngram_size", "encoder_no_repeat_ngram_size"}
 
 
 @torch.inference_mode()
@@ -26,7 +37,7 @@ def sample(
 ) -> list[list[int]]:
     """The token ids that `model.generate` gives for each row, or with no streams the likeliest ones.
 
-    `options` are those of a `GenerationConfig`.
+    `options` are those of a `GenerationConfig`. With none but `_OWN_OPTIONS`, GPT-2 and T5 take a faster way on a CPU.
     """
     # An encoder may number its positions from the first column, and a decoder goes on from the last.
     side = "right" if model.config.is_encoder_decoder else "left"
@@ -34,11 +45,60 @@ def sample(
     tensors = [torch.tensor(row, device=model.device) for row in rows]
     ids = pad_sequence(tensors, True, filler, side)
     seen = pad_sequence([torch.ones_like(row) for row in tensors], True, 0, side)
+    sampler = SeededSampler(streams, temperature, top_p) if streams else None
+    is_plain = "max_new_tokens" in options and options.keys() <= _OWN_OPTIONS
+    if is_plain and (decoder := start_decoder(model, ids, seen, options["max_new_tokens"])):
+        steers: list[Any] = [steer] if steer else []
+        if size := options.pop("no_repeat_ngram_size", 0):
+            steers.insert(0, NoRepeatNGramLogitsProcessor(size))
+        if size := options.pop("encoder_no_repeat_ngram_size", 0):
+            steers.insert(0, EncoderNoRepeatNGramLogitsProcessor(size, ids))
+        return _decode(decoder, end_tokens(model), filler, sampler, is_done, LogitsProcessorList(steers), **options)
     plain = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0, "pad_token_id": filler}
     config = GenerationConfig(**plain | options)
-    sampler = LogitsProcessorList(filter(None, [steer, streams and SeededSampler(streams, temperature, top_p)]))
     stops = StoppingCriteriaList([is_done] if is_done else [])
-    return model.generate(ids, config, sampler, stops, attention_mask=seen).tolist()
+    processors = LogitsProcessorList(filter(None, [steer, sampler]))
+    return model.generate(ids, config, processors, stops, attention_mask=seen).tolist()
+
+
+def end_tokens(model: Any) -> torch.Tensor:
+    ends = model.generation_config.eos_token_id
+    return torch.tensor([] if ends is None else ends, dtype=torch.long, device=model.device).view(-1)
+
+
+def _decode(
+    decoder: Decoder,
+    ends: torch.Tensor,
+    filler: int,
+    sampler: "SeededSampler | None",
+    is_done: Callable[..., torch.Tensor] | None,
+    steer: Steer | None,
+    max_new_tokens: int,
+    min_new_tokens: int = 0,
+) -> list[list[int]]:
+    """Finished texts leave the model's batch, while `is_done` and `steer` go on seeing every row."""
+    start = decoder.ids.shape[1]
+    ids = torch.nn.functional.pad(decoder.ids, (0, max_new_tokens), value=filler)
+    active = torch.arange(len(ids))
+    for place in range(start, start + max_new_tokens):
+        logits = decoder.step(active, ids[active, place - 1], place - 1)
+        if place - start < min_new_tokens:
+            logits[:, ends] = -torch.inf
+        if steer and len(active) == len(ids):
+            logits = steer(ids[:, :place], logits)
+        elif steer:
+            logits = steer(ids[:, :place], logits.new_zeros(len(ids), logits.shape[1]).index_copy_(0, active, logits))
+            logits = logits[active]
+        # numpy finds the largest several times faster than torch.
+        tokens = torch.tensor(sampler.draw(logits, active.tolist()) if sampler else logits.numpy().argmax(1))
+        ids[active, place] = tokens
+        finished = torch.isin(tokens, ends)
+        if is_done:
+            finished |= is_done(ids[:, : place + 1], None)[active]
+        active = active[~finished]
+        if not len(active):
+            return ids[:, : place + 1].tolist()
+    return ids.tolist()
 
 
 class SeededSampler(LogitsProcessor):
@@ -50,16 +110,22 @@ class SeededSampler(LogitsProcessor):
         self._top_p = top_p
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        weights = (scores.float() / self._temperature).softmax(-1).cpu().numpy()
-        drawn = [self._draw(row, stream) for row, stream in zip(weights, self._streams, strict=True)]
-        chosen = torch.tensor(drawn, device=scores.device)[:, None]
+        chosen = torch.tensor(self.draw(scores, range(len(self._streams))), device=scores.device)[:, None]
         return torch.full_like(scores, -torch.inf).scatter_(1, chosen, 0.0)
 
-    def _draw(self, weights: np.ndarray, stream: Random) -> int:
+    def draw(self, scores: torch.Tensor, rows: Sequence[int]) -> list[int]:
+        """A token for each row of `scores`, from the stream that `rows` names for it."""
+        return [self._draw(row, self._streams[index]) for row, index in zip(scores.float().cpu(), rows, strict=True)]
+
+    def _draw(self, scores: torch.Tensor, stream: Random) -> int:
+        weights = (scores / self._temperature).softmax(-1).numpy()
+        # Tokens under this floor weigh less than 1 - top_p together, so the nucleus is among the few above it.
+        tokens = np.flatnonzero(weights > (1 - self._top_p) / len(weights))
+        weights = weights[tokens]
         if self._top_p < 1:
             # Sorting the values alone, in numpy, is some twenty times faster than torch's sort with indices.
             falling = np.sort(weights)[::-1]
             last = min(int(np.searchsorted(falling.cumsum(dtype=np.float64), self._top_p)), len(falling) - 1)
             weights = np.where(weights >= falling[last], weights, 0)
         totals = weights.cumsum(dtype=np.float64)
-        return int(np.searchsorted(totals, stream.random() * totals[-1], side="right"))
+        return int(tokens[np.searchsorted(totals, stream.random() * totals[-1], side="right")])
