@@ -1,0 +1,13 @@
+"""Marks text as it is generated, and reads the mark with the key. Importing this loads no torch.
+
+mark = load_watermark("kgw", Key.throwaway())
+texts = mark.marking(Generator()).generate(prompts, streams, 200)
+mark.read(texts)[0].z
+"""
+
+from untamper.watermarks.base import Watermark
+from untamper.watermarks.evidence import Evidence
+from untamper.watermarks.keys import Key, find_key, key_in_environment
+from untamper.watermarks.registry import WATERMARKS, load_watermark
+
+__all__ = ["WATERMARKS", "Evidence", "Key", "Watermark", "find_key", "key_in_environment", "load_watermark"]
