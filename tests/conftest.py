@@ -15,3 +15,18 @@ def public_data():
     if not folder:
         pytest.skip("UNTAMPER_TEST_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def install_defenses(tmp_path_factory):
+    """Gives an environment in which a module's classes are plug-in defenses, under these names."""
+
+    def install(module, classes):
+        package = tmp_path_factory.mktemp("plugins") / "odd-1.dist-info"
+        package.mkdir()
+        (package / "METADATA").write_text("Name: odd\nVersion: 1\n")
+        entries = [f"{name} = {module}:{made}" for name, made in classes.items()]
+        (package / "entry_points.txt").write_text("\n".join(["[untamper.defenses]", *entries]))
+        return {"PYTHONPATH": os.pathsep.join([str(package.parent), str(Path(__file__).parent.parent)])}
+
+    return install

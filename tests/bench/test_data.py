@@ -3,7 +3,9 @@ import json
 import pytest
 
 from untamper.bench.data import load_corpus
+from untamper.bench.labelled import DataColumns
 from untamper.errors import UntamperError
+from untamper.files.writing import write_whole
 
 HUMAN = {"text": "a", "label": "human"}
 
@@ -44,13 +46,49 @@ def test_pairs_stay_together_and_apart_from_the_held_out(tmp_path, pairs, limit,
         ([{"text": "a", "attack": "typo"}], "no human text"),
         ([HUMAN, {"text": "b", "label": 1}], 'line 2: "label" must be'),
         ([{"text": 5, "label": "human"}], '"text" is not a string'),
-        ([{"body": "a"}], 'expected "text" and "label"'),
-        ([HUMAN | {"attack": "typo"}], "only machine text"),
+        ([{"body": "a"}], "line 1: the text has no label"),
+        ([{"words": "a"}], "name it with --text-column"),
+        ([HUMAN | {"essay": "b"}], "'text' and 'essay' are ambiguous"),
+        ([HUMAN | {"Class": "b"}], "name one with --label-column"),
+        ([HUMAN | {"label": None}], '"label" is empty'),
+        ([HUMAN | {"text": "\ud800"}], "surrogate"),
     ],
 )
 def test_bad_data_names_the_cause(tmp_path, records, message):
     with pytest.raises(UntamperError, match=message):
         load_corpus([write(tmp_path / "a.jsonl", records)], None, 0)
+
+
+def test_raids_columns_load_as_they_are(tmp_path):
+    (tmp_path / "train.csv").write_text(
+        "id,adv_source_id,source_id,model,decoding,repetition_penalty,attack,domain,title,prompt,generation\n"
+        "h,h,h,human,,,none,news,T,,by hand\n"
+        "m,m,h,gpt4,greedy,no,none,news,T,Write,by model\n"
+        "h2,h,h,human,,,whitespace,news,T,,by  hand\n"
+        "m2,m,h,gpt4,greedy,no,whitespace,news,T,Write,by  model\n"
+    )
+    corpus = load_corpus([tmp_path / "train.csv"], None, 0)
+    assert corpus.human == [("h", "h", "by hand", None, None)]
+    assert corpus.machine == [("m", "h", "by model", "Write", None)]
+    assert corpus.attacked == {"whitespace": [("m2", "h", "by  model", "Write", "by model")]}
+    assert corpus.attacked_human == {"whitespace": [("h2", "h", "by  hand", None, "by hand")]}
+
+
+@pytest.mark.parametrize(
+    ("files", "columns"),
+    [
+        ({"a.csv": "My essays\r\n\r\nEssay;LABEL\r\nh;Human\r\n;\r\nm;AI\r\n"}, None),
+        ({"a.tsv": "text\tgenerated\nh\t0\nm\t1\n"}, None),
+        ({"a.csv": "Human,Machine\nh,m\n"}, None),
+        ({"a.csv": "words,y\nh,1\nm,0\n"}, DataColumns("words", "y", "1")),
+        ({"human/a.txt": "h\n", "machine/a.txt": "m\n"}, None),
+    ],
+)
+def test_labels_are_found_as_people_write_them(tmp_path, files, columns):
+    for name, content in files.items():
+        write_whole(tmp_path / name, content.encode())
+    corpus = load_corpus([tmp_path], None, 0, columns)
+    assert [[document.text for document in group] for group in (corpus.human, corpus.machine)] == [["h"], ["m"]]
 
 
 def test_the_public_files_load(public_data):

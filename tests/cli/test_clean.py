@@ -1,12 +1,22 @@
+import io
 import json
+import os
+import re
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from untamper.files.writing import write_whole
 
-def untamper(*arguments, stdin=b""):
-    return subprocess.run([sys.executable, "-m", "untamper", *map(str, arguments)], input=stdin, capture_output=True)
+
+def untamper(*arguments, stdin=b"", env=None):
+    command = [sys.executable, "-m", "untamper", *map(str, arguments)]
+    return subprocess.run(command, input=stdin, capture_output=True, env=env)
 
 
 def test_text_goes_to_stdout_and_named_changes_to_stderr():
@@ -23,6 +33,74 @@ def test_json_goes_to_the_named_file(tmp_path):
     result = json.loads((tmp_path / "out.json").read_text())
     assert result["edits"] == [{"start": 3, "end": 4, "replacement": "a", "defense": "skeleton"}]
     assert (result["text"], result["tampered"]) == ("A paper.", True)
+
+
+def test_a_folder_is_mirrored_whole_or_not_at_all(tmp_path):
+    files = {"a.txt": "A pаper cup", "deep/b.csv": "id,text\n1,A pаper cup\n", "z.jsonl": "{", ".hidden/c.txt": "c"}
+    for name, content in files.items():
+        write_whole(tmp_path / "in" / name, content.encode())
+    command = ["clean", tmp_path / "in", "--out", tmp_path / "out"]
+    assert b"z.jsonl, line 1: malformed JSON" in untamper(*command).stderr
+    assert not [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    (tmp_path / "in" / "z.jsonl").unlink()
+    assert b"Files: 2, texts: 2, changed: 2, tampered with: 2" in untamper(*command).stderr
+    written = {path.name: path.read_text() for path in (tmp_path / "out").rglob("*.*")}
+    assert written == {"a.txt": "A paper cup", "b.csv": "id,text\n1,A paper cup\n"}
+
+
+def test_the_input_is_replaced_only_when_asked(tmp_path):
+    path = tmp_path / "a.txt"
+    path.write_text("A pаper cup")
+    (tmp_path / "link.txt").symlink_to(path)
+    for source, out in [(path, path), (path, tmp_path / "link.txt"), (path, tmp_path), (tmp_path, tmp_path)]:
+        assert b"is the input" in untamper("clean", source, "--out", out).stderr
+    assert path.read_text() == "A pаper cup"
+    untamper("clean", path, "--in-place")
+    assert path.read_text() == "A paper cup"
+
+
+def test_tables_come_through_a_pipe():
+    assert untamper("clean", stdin=b'{"text": "A p\\u0430per cup"}\n').stdout == b'{"text": "A paper cup"}\n'
+    source = io.BytesIO()
+    pq.write_table(pa.table({"id": [7], "text": ["A pаper cup"]}), source)
+    assert (
+        pq.read_table(io.BytesIO(untamper("clean", stdin=source.getvalue()).stdout))["text"][0].as_py() == "A paper cup"
+    )
+    explained = json.loads(untamper("clean", "--json", stdin=source.getvalue()).stdout)
+    assert (explained["id"], explained["line"], explained["tampered"]) == (7, 1, True)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_leaves_nothing(tmp_path, stop):
+    command = [sys.executable, "-m", "untamper", "clean", "--workers", "2", "--out", tmp_path / "out.jsonl"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        while not list(tmp_path.iterdir()):
+            process.stdin.write((json.dumps({"text": "Some words. " * 200}) + "\n").encode() * 500)
+        process.send_signal(stop)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode and not list(tmp_path.iterdir())
+
+
+def test_a_plug_in_package_adds_a_defense(tmp_path):
+    example = re.findall(
+        r"```(?:python|toml)\n(.*?)```", (Path(__file__).parents[2] / "docs/extend.md").read_text(), re.S
+    )
+    (tmp_path / "straight_quotes.py").write_text(example[0])
+    (tmp_path / "pyproject.toml").write_text(example[1])
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-build-isolation",
+        "--target",
+        tmp_path / "site",
+    ]
+    subprocess.run([*install, tmp_path], check=True, capture_output=True)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    run = untamper("clean", "--defenses", "unicode,straight-quotes", stdin="A “pаper” cup".encode(), env=environment)
+    assert run.stdout == b'A "paper" cup'
 
 
 def test_the_report_passes_no_escape_code_or_markup_from_the_text():

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import pytest
@@ -34,3 +35,18 @@ def test_cleaning_gives_back_the_original_score(panel, tmp_path):
 def test_the_table_reads_standard_input(panel):
     assert f"{panel.score([TEXT])['log-rank'][0]:.4f}" in run("--detector", "log-rank", text=TEXT)
     assert "too short" in run("--detector", "log-rank", text="Yes\n")
+
+
+def test_a_table_gets_a_row_of_scores_for_each_text(panel, tmp_path):
+    (tmp_path / "in.csv").write_text(f"ID;Essay\n=1+1;{TEXT.replace('o', 'о')}\n2;\n")
+    arguments = str(tmp_path / "in.csv"), "--detector", "log-rank"
+    first, empty = csv.DictReader(run(*arguments).splitlines())
+    score = pytest.approx(panel.score([TEXT])["log-rank"][0], abs=1e-3)
+    assert (first["id"], first["line"], first["tampered"], float(first["log-rank after"])) == (
+        "'=1+1",
+        "2",
+        "True",
+        score,
+    )
+    assert empty["log-rank after"] == ""
+    assert json.loads(run(*arguments, "--predictions")) == [{"id": "=1+1", "score": score}, {"id": "2", "score": None}]

@@ -59,15 +59,8 @@ def detector(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def plugins(tmp_path_factory):
-    """An environment in which the defenses of `odd_defenses.py` are installed."""
-    folder = tmp_path_factory.mktemp("plugins")
-    (folder / "odd-1.dist-info").mkdir()
-    (folder / "odd-1.dist-info/METADATA").write_text("Name: odd\nVersion: 1\n")
-    (folder / "odd-1.dist-info/entry_points.txt").write_text(
-        "[untamper.defenses]\nmoody = tests.proxy.odd_defenses:Moody\ncounting = tests.proxy.odd_defenses:Counting\n"
-    )
-    return {"PYTHONPATH": str(folder)}
+def plugins(install_defenses):
+    return install_defenses("tests.proxy.odd_defenses", {"moody": "Moody", "counting": "Counting"})
 
 
 class InProcess:

@@ -28,6 +28,7 @@ class Corpus:
     machine: list[Document]
     held_out: list[Document]  # Human, and used for thresholds alone.
     attacked: dict[str, list[Document]] = field(default_factory=dict)  # Machine texts that arrived so, by attack.
+    attacked_human: dict[str, list[Document]] = field(default_factory=dict)
     description: dict[str, object] = field(default_factory=dict)
 
 

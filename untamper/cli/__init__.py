@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from io import TextIOWrapper
 from pkgutil import resolve_name
 from typing import Annotated
 
@@ -13,17 +14,25 @@ _COMMANDS = {
     "clean": "untamper.cli.clean:clean",
     "detect": "untamper.cli.detect:detect",
     "serve": "untamper.cli.serve:serve",
+    "attack": "untamper.cli.attack:attack",
+    "train": "untamper.cli.train:train",
+    "watermark": "untamper.cli.watermark:watermark",
+    "mark": "untamper.cli.mark:mark",
 }
 _BENCH_COMMANDS = {
     "defenses": "untamper.cli.bench_defenses:defenses",
     "harm": "untamper.cli.bench_harm:harm",
+    "leaderboard": "untamper.cli.bench_leaderboard:leaderboard",
+    "watermarks": "untamper.cli.bench_watermarks:watermarks",
+    "channels": "untamper.cli.bench_channels:channels",
     "speed": "untamper.cli.bench_speed:speed",
 }
 
 
 def untamper() -> None:
     words = sys.argv[1:]
-    app = _app("Restore tampered text before a detector of machine-written text reads it.", _COMMANDS, words)
+    summary = "Restore tampered text before a detector of machine-written text reads it."
+    app = _app(summary, {} if words[:1] == ["bench"] else _COMMANDS, words)
     if not words or words[0] not in _COMMANDS:
         app.add_typer(_bench_app(words[1:]), name="bench")
     _run(app)
@@ -43,7 +52,11 @@ def _app(summary: str, commands: Mapping[str, str], words: list[str]) -> typer.T
     app.callback(help=summary)(_common_options)
     # Importing only the command that was asked for keeps start-up short.
     for name in [words[0]] if words and words[0] in commands else commands:
-        app.command(name)(resolve_name(commands[name]))
+        command = resolve_name(commands[name])
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     return app
 
 
@@ -64,6 +77,8 @@ def _common_options(
 
 
 def _run(app: typer.Typer) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # A console that lacks a character should not end the run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except UntamperError as error:

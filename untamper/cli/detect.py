@@ -1,43 +1,82 @@
 """`untamper detect`."""
 
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, BinaryIO
 
-import orjson
 import typer
 from rich.console import Console
 from rich.table import Column, Table
 
-from untamper.defenses import clean
-from untamper.detectors import DetectorSettings, Panel
-from untamper.files.reading import read_text
+from untamper.cli.corpus import Defenses, Input, InputFormat, Language, TextColumns, watched
+from untamper.cli.options import Ray, split_names
+from untamper.defenses import load_defenses
+from untamper.defenses.corpus import Cleaning
+from untamper.detectors import DetectorSettings
+from untamper.detectors.corpus import Verdict, score_files
+from untamper.errors import UntamperError
+from untamper.files.destinations import check_apart
+from untamper.files.exports import write_json_lines, write_predictions, write_table
+from untamper.files.sources import Layout, find_files
+from untamper.files.writing import Outputs
+from untamper.jobs.corpus import CorpusJob
 
-_DETECTORS = ["log-prob", "rank", "log-rank", "entropy", "roberta"]
+_DETECTORS = ("log-prob", "rank", "log-rank", "entropy", "roberta")
 
 
 def detect(
-    file: Annotated[Path | None, typer.Argument(help="A UTF-8 text file. Default: standard input.")] = None,
+    file: Input = None,
     detector: Annotated[
         list[str] | None, typer.Option(help=f"Repeat it for several. Default: {', '.join(_DETECTORS)}.")
     ] = None,
-    defenses: Annotated[str, typer.Option(help="A preset, or defenses joined by commas.")] = "unicode",
+    defenses: Defenses = "unicode",
+    language: Language = None,
     model: Annotated[str, typer.Option(help="Language model for zero-shot detectors.")] = DetectorSettings.model,
     precision: Annotated[str, typer.Option(help="fp32 is exact; bf16 and fp16 can be faster.")] = "fp32",
     device: Annotated[str, typer.Option(help="auto, cpu or cuda[:N].")] = "auto",
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Give a line of JSON for each text.")] = False,
+    predictions: Annotated[bool, typer.Option("--predictions", help="Give RAID's predictions.json.")] = False,
+    out: Annotated[Path | None, typer.Option(help="A .csv, .tsv or .jsonl file. Default: standard output.")] = None,
+    text_column: TextColumns = None,
+    input_format: InputFormat = None,
+    ray: Ray = None,
 ) -> None:
-    """Score a text before and after cleaning. Higher means machine."""
-    names = [name.strip() for listed in detector or _DETECTORS for name in listed.split(",")]
-    panel = Panel(names, DetectorSettings(model=model, precision=precision, device=device))
-    text = read_text(file)
-    result = clean(text, defenses)
-    scores = panel.score([text, result.text])
-    if as_json:
-        by_name = {name: {"before": before, "after": after} for name, (before, after) in scores.items()}
-        print(orjson.dumps({"scores": by_name, "edits": len(result.edits), "tampered": result.tampered}).decode())
-        return
+    """Score a text, or every text in a table, before and after cleaning. Higher means machine."""
+    names, suffix = split_names(detector) or _DETECTORS, out.suffix.lower() if out else ""
+    if predictions and len(names) > 1:
+        raise UntamperError("--predictions holds one score for each text: name one --detector")
+    if suffix in (".parquet", ".xlsx"):
+        raise UntamperError(f"scores are not written as {suffix}: end --out with .csv, .tsv or .jsonl")
+    files = find_files(file)
+    check_apart(files, [out])
+    load_defenses(defenses)
+    settings = DetectorSettings(model=model, precision=precision, device=device)
+    with watched("Scoring") as progress, Outputs() as outputs, outputs.open(out) as output:
+        job = CorpusJob(files, Layout(input_format, tuple(text_column or ())), None, ray, progress)
+        verdicts = score_files(job, Cleaning(defenses, language), names, settings)
+        if predictions:
+            write_predictions(output, (verdict.as_prediction() for verdict in verdicts))
+        elif as_json or suffix in (".json", ".jsonl"):
+            write_json_lines(output, map(Verdict.as_json, verdicts))
+        else:
+            _tabulate(verdicts, output, out)
+
+
+def _tabulate(verdicts: Iterator[Verdict], output: BinaryIO, out: Path | None) -> None:
+    head = list(islice(verdicts, 2))
+    if not head:
+        raise UntamperError("the input holds no text to score")
+    if out or head[1:] or not head[0].is_whole_file:
+        write_table(output, map(Verdict.as_row, chain(head, verdicts)), "\t" if out and out.suffix == ".tsv" else ",")
+    else:
+        _draw(head[0])
+
+
+def _draw(verdict: Verdict) -> None:
     table = Table(Column("detector", overflow="fold"), *(Column(h, justify="right") for h in ("before", "after")))
-    for name, pair in scores.items():
+    for name, pair in verdict.scores.items():
         table.add_row(name, *("too short" if score is None else f"{score:.4f}" for score in pair))
-    summary = f"Higher means machine. Edits: {len(result.edits)}. Tampered: {'yes' if result.tampered else 'no'}."
-    Console(markup=False, highlight=False, emoji=False).print(table, summary)
+    summary = f"Edits: {verdict.edits}. Tampered: {'yes' if verdict.tampered else 'no'}. Higher means machine."
+    caution = "Each detector has its own scale. Neither a score nor tampering proves who wrote a text."
+    Console(markup=False, highlight=False, emoji=False).print(table, summary, caution, sep="\n")

@@ -49,7 +49,7 @@ def serve(
         ),
     ] = None,
     deadline: Annotated[
-        float | None, typer.Option(help="Seconds to clean a request.", show_default="8", rich_help_panel=_CLEANING)
+        float | None, typer.Option(help="Seconds to clean a request.", show_default="30", rich_help_panel=_CLEANING)
     ] = None,
     host: Annotated[
         str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1", rich_help_panel=_SERVER)

@@ -3,8 +3,9 @@
 import logging
 import os
 import socket
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,6 +21,12 @@ _CONNECT_SECONDS = 5
 def ray_pool(address: str, uses_model: bool) -> Iterator[Pool]:
     require_extra("ray", "--ray")
     _check_listening(address)
+    # Ray reports a dead worker on standard output, which would put that in the middle of the result.
+    with redirect_stdout(sys.stderr):
+        yield from _joined(address, uses_model)
+
+
+def _joined(address: str, uses_model: bool) -> Iterator[Pool]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     import ray
 
@@ -40,7 +47,7 @@ def ray_pool(address: str, uses_model: bool) -> Iterator[Pool]:
 
 def _check_listening(address: str) -> None:
     """Ray itself would keep trying a dead address for minutes."""
-    if address in ("auto", "local"):
+    if address == "auto":
         return
     try:
         parts = urlsplit(address if "://" in address else f"//{address}")

@@ -1,7 +1,6 @@
 """Chooses where a request's work runs, and holds it to the deadline."""
 
 import asyncio
-import os
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 from untamper.defenses import DEFENSES, PRESETS, clean, load_defenses
 from untamper.errors import UntamperError
+from untamper.jobs import usable_cores
 from untamper.proxy.batching import Batcher
 from untamper.proxy.helpers import Helpers
 from untamper.proxy.messages import Refusal
@@ -47,8 +47,7 @@ class Cleaner:
         self._large = _Lane(Helpers(warm_up, settings.deadline, _LARGE_NICENESS), settings.cleaners)
         self._batch_helper = Helpers((clean, (_WARM_UP_TEXT, *self._how)), settings.deadline)
         self._batches: Batcher[Task[Any], Any] = Batcher(self._run_batch, settings.batch_size)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._may_share = bool(classes) and cores > settings.workers
+        self._may_share = bool(classes) and usable_cores() > settings.workers
         self._sharing: Future[None] | None = None
 
     @property

@@ -1,13 +1,12 @@
 """Requests, replies and refusals, apart from any server."""
 
-import json
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import orjson
 from multidict import CIMultiDict
 
 from untamper.errors import UntamperError
+from untamper.files.json_source import json_bytes
 
 REFUSAL_STATUSES = {
     "malformed": 400,
@@ -86,13 +85,6 @@ class Refusal(UntamperError):
         reply = json_reply({"error": f"untamper: {self.message}", "code": self.code}, REFUSAL_STATUSES[self.code])
         reply.headers.update({"X-Untamper-Error": self.code, **self.headers})
         return reply
-
-
-def json_bytes(value: Any) -> bytes:
-    try:
-        return orjson.dumps(value)
-    except TypeError:  # orjson will not write a lone surrogate.
-        return json.dumps(value).encode()
 
 
 def json_reply(value: Any, status: int = 200) -> Reply:

@@ -3,9 +3,8 @@
 import pickle
 from typing import Any, NamedTuple
 
-from untamper.proxy.formats import json_source
-from untamper.proxy.formats.json_source import Leaf
-from untamper.proxy.messages import Refusal
+from untamper.files import json_source
+from untamper.files.json_source import Leaf
 from untamper.proxy.offsets import Source
 from untamper.services import Result, Route, Selector, Spans
 from untamper.services.selector import Path
@@ -27,7 +26,7 @@ def map_reply(body: bytes, route: Route, sources: bytes | None) -> Mapped:
         text = body.decode()
         (value,) = json_source.parse(text)
         tree = json_source.numbered(value)
-    except (ValueError, RecursionError, Refusal):
+    except (ValueError, RecursionError):
         return Mapped(unmapped=int(bool(route.results) and sources != b""))
     mapper = _Mapper([Source(*source) for source in pickle.loads(sources)] if sources else [])
     for rule in route.results if sources != b"" else ():

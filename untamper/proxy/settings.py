@@ -26,7 +26,7 @@ class Settings:
     language: str | None = None
     policy: Literal["clean", "observe", "reject"] = "clean"
     fail_open: bool = False
-    deadline: float = 8.0
+    deadline: float = 30.0
     cleaners: int = 2
     batch_size: int = 8
 

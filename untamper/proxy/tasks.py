@@ -8,8 +8,9 @@ import unicodedata2
 
 from untamper.defenses import CleanResult, clean_many
 from untamper.errors import UntamperError
+from untamper.files.json_source import json_bytes
 from untamper.proxy.formats.request import Changes, Content, ReadRequest
-from untamper.proxy.messages import Refusal, json_bytes
+from untamper.proxy.messages import Refusal
 from untamper.proxy.selection import select
 from untamper.services import Route
 from untamper.services.selector import Path

@@ -37,7 +37,8 @@ def measure(settings: SpeedSettings) -> list[SpeedRow]:
     with ExitStack() as stack:
         detector = stack.enter_context(running(_PEERS, "detector"))
         relay = stack.enter_context(running(_PEERS, "relay", detector.url))
-        serve = ("serve", "--upstream", detector.url, "--port", "0")
+        # A busy machine should give slow figures, not refusals.
+        serve = ("serve", "--upstream", detector.url, "--port", "0", "--deadline", "600")
         proxy = stack.enter_context(running("untamper", *serve, environment=environment))
         servers = {_RELAY: relay, "untamper": proxy}
         if hasattr(os, "sched_setaffinity"):  # Under load, one worker passes hard texts to a helper on another core.

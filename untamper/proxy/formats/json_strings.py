@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from untamper.proxy.formats import json_source
+from untamper.files import json_source
 from untamper.proxy.formats.reading import Editable, Reading
 from untamper.proxy.messages import Refusal
 from untamper.services.selector import Path
@@ -19,7 +19,10 @@ class JsonStrings:
     def __init__(
         self, source: str, path: Path, reading: Reading, codec: str, *, guessed: bool = False, loose: bool = False
     ) -> None:
-        self.values = json_source.parse(source)
+        try:
+            self.values = json_source.parse(source)
+        except RecursionError:
+            raise Refusal("too-deep", "the JSON is nested too deeply") from None
         self._source = source
         self._reading = reading
         self._codec = codec

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from untamper.proxy.formats import json_source
+from untamper.files import json_source
 from untamper.proxy.formats.content import Write, read_content
 from untamper.proxy.formats.content_type import ContentType, decode, encode
 from untamper.proxy.formats.json_strings import JsonStrings

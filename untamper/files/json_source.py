@@ -10,7 +10,8 @@ from itertools import count
 from json.decoder import scanstring  # type: ignore[attr-defined]
 from typing import Any, NamedTuple
 
-from untamper.proxy.messages import Refusal, json_bytes
+import orjson
+
 from untamper.text.edits import Edit
 
 _parse_value = json.JSONDecoder(object_pairs_hook=tuple).raw_decode
@@ -26,6 +27,13 @@ class Leaf(NamedTuple):
     number: int
 
 
+def json_bytes(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except TypeError:  # orjson will not write a lone surrogate.
+        return json.dumps(value).encode()
+
+
 def first_character(source: str) -> str:
     start = _end_of(_LEAD, source, 0)
     return source[start : start + 1]
@@ -36,10 +44,7 @@ def parse(source: str) -> list[Any]:
     values = []
     position = _end_of(_LEAD, source, 0)
     while position < len(source):
-        try:
-            value, end = _parse_value(source, position)
-        except RecursionError:
-            raise Refusal("too-deep", "the JSON is nested too deeply") from None
+        value, end = _parse_value(source, position)
         values.append(value)
         position = end if end == len(source) else _end_of(_GAP, source, end)
         if position < len(source) and "\n" not in source[end:position]:

@@ -1,0 +1,31 @@
+"""Writes our own tables of results, as a stream."""
+
+import csv
+from collections.abc import Iterable, Mapping
+from io import StringIO
+from typing import Any, BinaryIO
+
+from untamper.files.json_source import json_bytes
+from untamper.files.spreadsheet import as_text
+
+
+def write_json_lines(file: BinaryIO, rows: Iterable[Mapping[str, Any]]) -> None:
+    file.writelines(json_bytes(row) + b"\n" for row in rows)
+
+
+def write_table(file: BinaryIO, rows: Iterable[Mapping[str, Any]], separator: str = ",") -> None:
+    """The first row's keys are the header."""
+    for number, row in enumerate(rows):
+        line = StringIO()
+        writer = csv.writer(line, delimiter=separator)
+        for cells in [[*row], [*row.values()]][bool(number) :]:
+            writer.writerow(as_text(cell) if isinstance(cell, str) else cell for cell in cells)
+        file.write(line.getvalue().encode(errors="replace"))
+
+
+def write_predictions(file: BinaryIO, scores: Iterable[tuple[Any, float | None]]) -> None:
+    """RAID's `predictions.json`, from each text's id and score."""
+    file.write(b"[")
+    for number, (identifier, score) in enumerate(scores):
+        file.write(b",\n" * bool(number) + json_bytes({"id": identifier, "score": score}))
+    file.write(b"]\n")

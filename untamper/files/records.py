@@ -1,0 +1,73 @@
+"""A file is read as chunks, each small enough to send to a worker, which finds the records in it."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, BinaryIO, NamedTuple
+
+from untamper.errors import UntamperError
+
+# No line or cell may be longer, so that a missing line end or quote cannot fill the memory.
+LONGEST_RECORD = 32 << 20
+
+# New values, by a record's number and then by column.
+Changes = Mapping[int, Mapping[str, str]]
+
+
+class Record(NamedTuple):
+    file: str
+    number: int  # Of its first line, or in Parquet of its row.
+    fields: Mapping[str, Any]
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}, {'row' if self.file.lower().endswith('.parquet') else 'line'} {self.number}"
+
+    def string(self, column: str | None) -> str | None:
+        value = None if column is None else self.fields[column]
+        if isinstance(value, str):
+            return value
+        if value is None or value != value:  # pandas writes NaN for a missing text.
+            return None
+        raise self.error(f'"{column}" is not a string')
+
+    def error(self, cause: object) -> UntamperError:
+        return UntamperError(f"{self.place}: {cause}")
+
+
+@dataclass
+class Chunk(ABC):
+    file: str
+    size: int  # About how many of the file's bytes it stands for.
+
+    @abstractmethod
+    def records(self) -> Sequence[Record]: ...
+
+    @abstractmethod
+    def rewritten(self, changes: Changes) -> Any:
+        """What `writer` takes: the chunk with those values, and all else as it was."""
+
+    @contextmanager
+    def writer(self, file: BinaryIO) -> Iterator[Callable[[Any], object]]:
+        """Opened on a file's first chunk, for all of them."""
+        yield file.write
+
+
+@dataclass
+class Verbatim(Chunk):
+    """What stands before a table's rows."""
+
+    content: bytes
+
+    def records(self) -> Sequence[Record]:
+        return []
+
+    def rewritten(self, changes: Changes) -> bytes:
+        return self.content
+
+
+def not_utf8(file: str, error: UnicodeDecodeError, first_line: int = 1) -> UntamperError:
+    line = first_line + len(re.findall(rb"\r\n?|\n", error.object[: error.start]))
+    return UntamperError(f"{file}, line {line}: the text is not UTF-8; save the file as UTF-8")
