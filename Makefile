@@ -10,7 +10,7 @@ run: $(VENV)/.bench
 	$(BIN)/bench defenses --attack homoglyph
 
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check
@@ -20,6 +20,7 @@ lint: $(VENV)/.dev
 # Needs the [icu] extra with Unicode 17, which conda-forge's PyICU has.
 tables:
 	$(PYTHON) scripts/generate_unicode_tables.py
+	$(PYTHON) scripts/generate_mark_tables.py
 
 # On Linux the default torch brings gigabytes of CUDA. Without a GPU, take the CPU build: from pip's own sources if they
 # have it, or else from PyTorch's.
@@ -35,5 +36,5 @@ $(VENV)/.bench: pyproject.toml $(VENV)/.torch
 	touch $@
 
 $(VENV)/.dev: pyproject.toml $(VENV)/.torch
-	$(PIP) --editable '.[bench,dev]'
+	$(PIP) --editable '.[dev]'
 	touch $@

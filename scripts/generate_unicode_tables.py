@@ -1,19 +1,17 @@
 """Writes untamper/text/data from ICU and confusable-homoglyphs. Needs the [icu] extra, with Unicode 17 or later."""
 
-import json
 import re
 import string
 import sys
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import icu
+import shape_tables
+from cldr import NFD, NFKC, assigned, characters, exemplars, locales, ranges, script_of, write
 from confusable_homoglyphs.confusables import confusables_data
 
-NFD = icu.Normalizer2.getNFDInstance().normalize
-NFKC = icu.Normalizer2.getNFKCInstance().normalize
 ASCII_ALNUM = string.ascii_letters + string.digits
 
 STYLED = (
@@ -60,26 +58,6 @@ NEVER_MEANT = "ԁԛԚԝԜӏϲϹϳͿϵ"
 SELDOM_MEANT = "ѕЅһ"
 # Latin letters whose names do not say which plain letter they look like.
 IRREGULAR_LATIN = "dð DÐ eə nŋ NŊ kĸ aɑ uʊ"
-
-
-@cache
-def characters(pattern: str) -> frozenset[str]:
-    return frozenset(icu.UnicodeSet(pattern))
-
-
-def ranges(members: frozenset[str] | set[str]) -> list[int]:
-    """Code points at which membership flips."""
-    codes = set(map(ord, members))
-    return sorted(codes ^ {code + 1 for code in codes})
-
-
-@cache
-def script_of(character: str) -> str:
-    return icu.Script.getScript(ord(character)).getName()
-
-
-def assigned() -> list[str]:
-    return sorted(characters("[^[:Cn:][:Cs:][:Co:]]"))
 
 
 def prototypes() -> dict[str, str]:
@@ -196,14 +174,11 @@ def punctuation() -> dict[str, str]:
 @cache
 def alphabets(script: str) -> dict[str, str]:
     """The letters beyond ASCII that each language of a script is written with, from CLDR."""
-    found = {}
-    for name in sorted(icu.Locale.getAvailableLocales()):
-        locale = icu.Locale(name)
-        if locale.getCountry() or icu.Locale(name).addLikelySubtags().getScript() != script:
-            continue
-        exemplars = icu.LocaleData(name).getExemplarSet(0, icu.ULocaleDataExemplarSetType.ES_STANDARD)
-        found[locale.getLanguage()] = "".join(sorted({c for entry in exemplars for c in entry if not c.isascii()}))
-    return found
+    return {
+        icu.Locale(name).getLanguage(): "".join(sorted({c for c in "".join(exemplars(name)) if not c.isascii()}))
+        for name, its_script in locales().items()
+        if its_script == script
+    }
 
 
 def scripts() -> dict[str, list[int]]:
@@ -215,26 +190,18 @@ def scripts() -> dict[str, list[int]]:
     return {name: ranges(members[name]) for name in sorted(members.keys() - {"Common", "Inherited"})}
 
 
-def write(path: Path, table: dict[str, Any]) -> None:
-    """One entry on each line, so that a new Unicode version gives a readable diff."""
-
-    def lines(value: Any, depth: int) -> str:
-        if not isinstance(value, dict) or depth == 0:
-            return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        return "{\n" + ",\n".join(f"{lines(key, 0)}:{lines(item, depth - 1)}" for key, item in value.items()) + "\n}"
-
-    path.write_text(lines(table, 2) + "\n", encoding="utf-8")
-
-
 def main(folder: Path) -> None:
     if int(icu.UNICODE_VERSION.split(".")[0]) < 17:
         sys.exit(f"this PyICU has Unicode {icu.UNICODE_VERSION}; the tables need 17 or later, as conda-forge's has")
     properties = {name: ranges(characters(pattern)) for name, pattern in PROPERTIES.items()}
+    properties["rare_form"] = ranges(shape_tables.rare_forms())
     write(folder / "characters.json", {"unicode": icu.UNICODE_VERSION, "properties": properties, "scripts": scripts()})
     write(folder / "readings.json", readings())
     write(folder / "plain_forms.json", plain_forms() | {"punctuation": punctuation()})
     write(folder / "alphabets.json", alphabets("Latn"))
     write(folder / "skeleton.json", {"ignorable": ranges(characters("[:DI:]")), "prototypes": prototypes()})
+    write(folder / "shapes.json", shape_tables.shapes())
+    write(folder / "spellings.json", shape_tables.spellings())
 
 
 if __name__ == "__main__":

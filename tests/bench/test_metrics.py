@@ -2,9 +2,19 @@ import math
 
 import numpy as np
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import average_precision_score, roc_auc_score
 
-from untamper.bench.metrics import Bootstrap, auroc, interval, share_above, threshold, value, won_back
+from untamper.bench.metrics import (
+    Bootstrap,
+    auroc,
+    equal_error_rate,
+    interval,
+    pr_auc,
+    share_above,
+    threshold,
+    value,
+    won_back,
+)
 
 
 def classes(human, machine, copies=1):
@@ -23,6 +33,14 @@ def test_auroc_equals_scikit_learns_with_ties_and_in_every_resample():
         weights = np.concatenate([human.weights[resample], machine.weights[resample]])
         expected = roc_auc_score([0] * 40 + [1] * 40, [*human.values, *machine.values], sample_weight=weights)
         assert figure[resample] == pytest.approx(expected)
+
+
+def test_pr_auc_equals_scikit_learns_and_the_equal_error_rate_is_where_the_errors_meet():
+    rng = np.random.default_rng(0)
+    human, machine = classes(rng.integers(0, 8, 40), rng.integers(2, 10, 40))
+    expected = average_precision_score([0] * 40 + [1] * 40, [*human.values, *machine.values])
+    assert pr_auc(human, machine)[0] == pytest.approx(expected)
+    assert equal_error_rate(*classes([1, 2, 3, 6], [4, 7, 8, 9]))[0] == pytest.approx(0.25)
 
 
 def test_copies_of_a_source_do_not_narrow_the_interval():

@@ -38,6 +38,17 @@ def test_the_attack_moves_scores_and_the_defense_restores_them(finished):
     assert (out / "defenses.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_table_with_its_own_columns_gives_raids_predictions(tmp_path):
+    rows = [f"t{n};{n % 2};{' '.join(text.replace(';', '').split()[:12])}" for n, text in enumerate(human_news()[:6])]
+    (tmp_path / "in.csv").write_text("\n".join(["id;y;words", *rows]))
+    columns = "--text-column", "words", "--label-column", "y", "--human-label", "0"
+    done = bench(tmp_path, "--data", "in.csv", *columns, "--defense", "unicode", "--detector", "log-rank")
+    assert done.returncode == 0, done.stderr
+    predictions = json.loads((tmp_path / "out" / "predictions.json").read_text())
+    assert sorted(entry["id"] for entry in predictions) == [f"t{n}" for n in range(6)]
+    assert all(entry["score"] < 0 for entry in predictions)
+
+
 def test_the_log_holds_no_text_and_gives_the_tables_figure(finished):
     out, _ = finished
     log = (out / "samples.jsonl").read_text()

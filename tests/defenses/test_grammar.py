@@ -10,7 +10,7 @@ from tests.proxy.support import FakeUpstream, RunningProxy, eventually
 from untamper import clean, clean_many
 from untamper.attacks import Sample, load_attack
 from untamper.bench.corpus import human_news
-from untamper.bench.defenses.rows import exact_words
+from untamper.bench.rows import exact_words
 from untamper.errors import UntamperError
 from untamper.text.edits import apply_edits
 

@@ -45,7 +45,7 @@ def test_zero_shot_detectors_share_one_pass_over_distinct_texts(panel, monkeypat
     assert calls == [["one text", "another"]]
 
 
-@pytest.mark.parametrize("name", ["gltr", "hf", "roberta:large", "binoculars:a", "fast-detectgpt:a+", "binoculars:a+a"])
+@pytest.mark.parametrize("name", ["gltr", "hf", "roberta:huge", "binoculars:a", "fast-detectgpt:a+", "binoculars:a+a"])
 def test_bad_names_are_refused_at_once(name):
     with pytest.raises(UntamperError):
         Panel(["log-rank", name])

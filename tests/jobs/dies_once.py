@@ -1,4 +1,4 @@
-"""A defense that changes nothing, notes the Ray node that it runs on, and kills the worker that gets its third batch."""
+"""A defense that changes nothing, notes its Ray node, and kills the worker that gets the third batch."""
 
 import os
 import signal
@@ -9,6 +9,8 @@ from untamper.defenses.base import NO_REPAIR, Defense
 
 
 class DiesOnce(Defense):
+    uses_model = True  # The bench sends only such a defense to the cluster.
+
     def repair_many(self, texts, language):
         if (ray := sys.modules.get("ray")) and ray.is_initialized() and ray.get_runtime_context().get_task_id():
             log = Path(os.environ["UNTAMPER_TEST_CALLS"])

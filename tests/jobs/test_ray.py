@@ -54,6 +54,20 @@ def test_cleaning_gives_the_local_result_though_a_worker_is_killed(untamper, clu
     assert len(set((cluster[2] / "calls").read_text().split())) == 2
 
 
+def test_a_bench_run_gives_the_local_rows_though_a_worker_is_killed(untamper, cluster, tmp_path):
+    news = [" ".join(text.split()[:15]) for text in human_news()]
+    pairs = ({"human": news[n], "machine": news[-n - 1].lower()} for n in range(20))
+    (tmp_path / "in.jsonl").write_text("".join(json.dumps(pair) + "\n" for pair in pairs))
+    command = "bench", "defenses", "--data", tmp_path / "in.jsonl", "--defense", "unicode,dies-once", "--rate", "0.1"
+    command += "--rate", "0.5", "--defense", "dies-once", "--detector", "log-prob:distilbert/distilgpt2"
+    rows = []
+    for name in ("local", "remote"):
+        done = untamper(*command, "--precision", "fp32", "--out", tmp_path / name, on_ray=name == "remote")
+        assert done.returncode == 0, done.stderr
+        rows.append(json.loads((tmp_path / name / "results.json").read_text())["rows"])
+    assert rows[0] == rows[1] and (cluster[2] / "calls.died").exists()
+
+
 def test_a_bad_row_is_reported_as_it_is_locally(untamper, tmp_path):
     (tmp_path / "in.jsonl").write_text('{"text": "a"}\n{')
     assert (

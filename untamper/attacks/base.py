@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from math import ceil
 from random import Random
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
@@ -27,6 +28,7 @@ class Sample(NamedTuple):
     text: str
     prompt: str | None = None
     generator: "Generator | None" = None
+    example: str | None = None  # A related human text, for a generator to imitate.
 
 
 class Attacked(NamedTuple):
@@ -34,6 +36,22 @@ class Attacked(NamedTuple):
 
     text: str
     edits: Sequence[Edit] | None = None
+    carried_out: float | None = (
+        None  # Where a model or a lexicon can fall short: the share of the changes that it made.
+    )
+
+
+class Role(NamedTuple):
+    """A job for a model, the small one that does it by default, and the paper's. `mark` is in the name of that one."""
+
+    name: str
+    default: str
+    papers: str = ""
+    mark: str = ""
+
+    def stand_in(self, model: str) -> str | None:
+        """The label for `model` in this role, unless it is the paper's."""
+        return None if self.mark in model.lower() else f"{model} for {self.papers}"
 
 
 @dataclass(frozen=True)
@@ -43,6 +61,8 @@ class AttackSettings:
     models: tuple[tuple[str, str], ...] = ()
     precision: str = "fp32"
     device: str = "auto"
+    temperature: float = 0.8  # The generator's, as is `top_p`.
+    top_p: float = 0.96
 
     def model(self, role: str, default: str) -> str:
         return dict(self.models).get(role, default)
@@ -53,6 +73,21 @@ class Attack(ABC):
 
     unit: Unit = "words"
     settings = AttackSettings()
+    roles: tuple[Role, ...] = ()
+    # An attack that writes a new text is compared with this attack at rate 0, which is the same writer left alone.
+    baseline: str | None = None
+
+    @property
+    def share_of(self) -> str:
+        """What the rate is a share of."""
+        return self.unit
+
+    @property
+    def stand_ins(self) -> list[str]:
+        return [label for role in self.roles if (label := role.stand_in(self.model(role)))]
+
+    def model(self, role: Role) -> str:
+        return self.settings.model(role.name, role.default)
 
     @abstractmethod
     def __call__(self, sample: Sample, rate: float, rng: Random) -> Attacked: ...
@@ -82,8 +117,7 @@ class EditAttack(Attack):
     def edit(self, text: str, site: int, rng: Random) -> Edit: ...
 
     def __call__(self, sample: Sample, rate: float, rng: Random) -> Attacked:
-        if not 0 <= rate <= 1:
-            raise UntamperError(f"an attack's rate is a share from 0 to 1, not {rate}")
+        check_rate(rate)
         text = sample.text
         sites = list(self.sites(text))
         if self.unit == "words":
@@ -97,11 +131,45 @@ class EditAttack(Attack):
         return Attacked(apply_edits(text, edits), edits)
 
 
+class PatternAttack(Attack):
+    """Rewrites a share of the matches of a pattern."""
+
+    pattern: re.Pattern[str]
+
+    @abstractmethod
+    def rewrite(self, found: re.Match[str], rng: Random) -> str: ...
+
+    def __call__(self, sample: Sample, rate: float, rng: Random) -> Attacked:
+        chosen = some_of(list(self.pattern.finditer(sample.text)), rate, rng)
+        return edited(sample.text, [Edit(*found.span(), self.rewrite(found, rng)) for found in chosen])
+
+
 def _one_site_in_some_words(text: str, sites: list[int], rate: float, rng: Random) -> list[int]:
     starts = [word.start() for word in _WORD.finditer(text)]
     words = [list(group) for _, group in groupby(sites, key=lambda site: bisect_right(starts, site))]
-    wanted = int(rate * len(starts) + 1e-9)  # In floating point, 0.29 of 100 words is just under 29.
-    return [rng.choice(word) for word in rng.sample(words, min(wanted, len(words)))]
+    return [rng.choice(word) for word in rng.sample(words, min(words_to_attack(text, rate), len(words)))]
+
+
+def words_to_attack(text: str, rate: float) -> int:
+    check_rate(rate)
+    return int(rate * len(text.split()) + 1e-9)  # In floating point, 0.29 of 100 words is just under 29.
+
+
+def some_of(items: Sequence[T], rate: float, rng: Random) -> list[T]:
+    """A share of the items, in order. Any rate above 0 takes at least one."""
+    check_rate(rate)
+    return [items[place] for place in sorted(rng.sample(range(len(items)), ceil(rate * len(items) - 1e-9)))]
+
+
+def edited(text: str, edits: Sequence[Edit], wanted: int = 0) -> Attacked:
+    """The text with those of the edits that change it, out of `wanted` that were aimed for."""
+    made = [edit for edit in sorted(edits) if edit.replacement != text[edit.start : edit.end]]
+    return Attacked(apply_edits(text, made), made, len(made) / wanted if wanted else None)
+
+
+def check_rate(rate: float) -> None:
+    if not 0 <= rate <= 1:
+        raise UntamperError(f"an attack's rate is a share from 0 to 1, not {rate}")
 
 
 def pick_kind(attack: str, kind: str, kinds: Mapping[str, T]) -> T:

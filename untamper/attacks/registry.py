@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import get_args
 
 from untamper.attacks.base import Attack, AttackSettings, Unit
+from untamper.attacks.chain import Chain, links
 from untamper.errors import UntamperError
 from untamper.registry import Registry, make_kind
 
@@ -15,6 +16,23 @@ ATTACKS: Registry[Callable[..., Attack]] = Registry(
         "whitespace": "untamper.attacks.whitespace:Whitespace",
         "typo": "untamper.attacks.typo:Typo",
         "case": "untamper.attacks.case:Case",
+        "format": "untamper.attacks.format:format_characters",
+        "misspelling": "untamper.attacks.misspelling:misspelling",
+        "british": "untamper.attacks.british:British",
+        "articles": "untamper.attacks.articles:Articles",
+        "numbers": "untamper.attacks.numbers:Numbers",
+        "paragraphs": "untamper.attacks.format:paragraphs",
+        "synonym": "untamper.attacks.synonym:synonym",
+        "span": "untamper.attacks.span:SpanPerturbation",
+        "inner-sentence": "untamper.attacks.paraphrasing:InnerSentence",
+        "inter-sentence": "untamper.attacks.paraphrasing:InterSentence",
+        "prompt-paraphrase": "untamper.attacks.prompting:PromptParaphrase",
+        "in-context": "untamper.attacks.prompting:InContext",
+        "substituted-generation": "untamper.attacks.prompting:SubstitutedGeneration",
+        "typo-generation": "untamper.attacks.cogeneration:TypoGeneration",
+        "emoji-generation": "untamper.attacks.cogeneration:EmojiGeneration",
+        "regenerate": "untamper.attacks.afresh:Regenerate",
+        "adaptive": "untamper.attacks.adaptive:Adaptive",
         "paraphrase": "untamper.attacks.cross_lingual:Paraphrase",
         "translation": "untamper.attacks.cross_lingual:Translation",
         "cwra": "untamper.attacks.cross_lingual:Cwra",
@@ -26,9 +44,15 @@ ATTACKS: Registry[Callable[..., Attack]] = Registry(
 
 
 def load_attack(name: str, unit: Unit = "words", settings: AttackSettings | None = None) -> Attack:
-    """The attack `NAME` or `NAME:KIND`, with its rate as a share of words or of the characters it can attack."""
+    """The attack `NAME` or `NAME:KIND`, with its rate as a share of words or of the characters it can attack.
+
+    `FIRST+SECOND` is a chain, in which a link written `NAME@RATE` keeps a rate of its own.
+    """
     if unit not in get_args(Unit):
         raise UntamperError(f"unknown unit {unit!r}; choose from {', '.join(get_args(Unit))}")
-    attack = make_kind(ATTACKS.load(name.partition(":")[0]), name)
+    if "+" in name or "@" in name:
+        attack: Attack = Chain([(load_attack(link, unit, settings), rate) for link, rate in links(name)])
+    else:
+        attack = make_kind(ATTACKS.load(name.partition(":")[0]), name)
     attack.unit, attack.settings = unit, settings or AttackSettings()
     return attack

@@ -6,24 +6,24 @@ from pathlib import Path
 from random import Random
 
 from untamper.bench.documents import Corpus, Document, from_sources, split_sources
-from untamper.bench.labelled import LABELS, DataColumns, Labelled, read_labelled
+from untamper.bench.labelled import LABELS, DataColumns, read_labelled
 from untamper.errors import UntamperError
 
 
 def load_corpus(paths: Sequence[Path], limit: int | None, seed: int, columns: DataColumns | None = None) -> Corpus:
     """The texts in these files or folders. `limit` counts pairs."""
     labelled: dict[str, dict[str, Document]] = {label: {} for label in LABELS}
-    arrived: dict[str, dict[str, list[Labelled]]] = {label: defaultdict(list) for label in LABELS}
+    arrived: dict[str, dict[str, list[Document]]] = {label: defaultdict(list) for label in LABELS}
     originals: dict[str | None, str] = {}
     for found in read_labelled(paths, columns or DataColumns()):
         if found.attack:
-            arrived[found.label][found.attack].append(found)
+            arrived[found.label][found.attack].append(found.document)
         else:
             labelled[found.label].setdefault(found.document.text, found.document)
             originals[found.document.id] = found.document.text
 
-    def with_original(found: Labelled) -> Document:
-        return found.document._replace(original=found.document.original or originals.get(found.original_id))
+    def with_original(document: Document) -> Document:
+        return document._replace(original=document.original or originals.get(document.original_id))
 
     human, machine = (list(labelled[label].values()) for label in LABELS)
     if not human or not (machine or arrived["machine"]):

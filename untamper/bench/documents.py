@@ -20,6 +20,7 @@ class Document(NamedTuple):
     text: str
     prompt: str | None = None
     original: str | None = None  # Of an attacked text.
+    original_id: str | None = None  # RAID names an attacked text's original instead of repeating it.
 
 
 @dataclass

@@ -10,10 +10,9 @@ from random import Random
 import unicodedata2
 
 from untamper.attacks import Sample, load_attack
-from untamper.bench.harm_corpus import HonestText, load_honest_texts
+from untamper.bench.harm_corpus import HonestText, choose_languages, load_honest_texts
 from untamper.bench.progress import Progress, in_batches
 from untamper.defenses import clean_many, load_defenses
-from untamper.errors import UntamperError
 
 # Marks that no word needs. Joiners and variation selectors are not among them, so losing one counts as harm.
 _STRAY_MARKS = re.compile("[\x80-\x9f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
@@ -29,6 +28,7 @@ class HarmSettings:
     rate: float = 0.2
     limit: int | None = None
     seed: int = 0
+    text_column: str | None = None
 
 
 @dataclass
@@ -47,11 +47,9 @@ def measure_harm(settings: HarmSettings, progress: Progress) -> list[HarmRow]:
     for defense in settings.defenses:
         load_defenses(defense)
     attack = load_attack(settings.attack, "characters") if settings.attack else None
-    corpus = load_honest_texts(settings.data)
-    if missing := [language for language in settings.languages if language not in corpus]:
-        raise UntamperError(f"no texts in {missing[0]!r}; choose from {', '.join(corpus)}")
+    corpus = choose_languages(load_honest_texts(settings.data, settings.text_column), settings.languages)
     rows = []
-    for (language,) in in_batches(list(settings.languages or corpus), 1, "Cleaning each language", progress):
+    for (language,) in in_batches(list(corpus), 1, "Cleaning each language", progress):
         honest = corpus[language][: settings.limit]
         random = Random(settings.seed)
         given = [attack(Sample(item.text), settings.rate, random).text if attack else item.text for item in honest]

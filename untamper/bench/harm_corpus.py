@@ -3,13 +3,17 @@
 import gettext
 import re
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from untamper.bench.corpus import human_news
 from untamper.errors import UntamperError
-from untamper.files.reading import read_jsonl
+from untamper.files.columns import find_column, text_columns
+from untamper.files.sources import Layout, read_records
+
+T = TypeVar("T")
 
 _PLACEHOLDER = re.compile(r"%(\(\w+\))?[a-z]|\{\w*\}")
 _FILLER = "12"
@@ -25,21 +29,27 @@ class HonestText(NamedTuple):
     mixed_script: bool = False
 
 
-def load_honest_texts(data: list[Path]) -> dict[str, list[HonestText]]:
-    """Records with no `lang` are grouped under their file's name."""
+def load_honest_texts(data: Sequence[Path], text_column: str | None = None) -> dict[str, list[HonestText]]:
+    """Records with no `lang` are grouped under the name of the file or folder."""
     if not data:
         return {"en": list(map(HonestText, human_news()))} | _django_translations()
-    texts = defaultdict(list)
+    texts, named = defaultdict(list), (text_column,) if text_column else ()
     for path in data:
-        for file in sorted(path.glob("*.jsonl")) if path.is_dir() else [path]:
-            for line, record in read_jsonl(file):
-                if not isinstance(record.get("text"), str):
-                    raise UntamperError(f'{file}, line {line}: expected a string named "text"')
-                language = str(record.get("lang") or path.stem)
-                texts[language].append(HonestText(record["text"], bool(record.get("mixed_script_word"))))
+        for record in read_records([path], Layout(None, named)):
+            column = find_column(record, (("lang", "language"),))
+            mixed_script = str(record.fields.get("mixed_script_word")).lower() in ("true", "1")
+            if (text := record.string(text_columns(record, named)[0])) and text.strip():
+                texts[record.string(column) or path.stem].append(HonestText(text, mixed_script))
     if not texts:
-        raise UntamperError(f"no JSONL records in {', '.join(map(str, data))}")
+        raise UntamperError(f"no text in {', '.join(map(str, data))}")
     return dict(texts)
+
+
+def choose_languages(corpus: Mapping[str, T], languages: Sequence[str]) -> dict[str, T]:
+    """These, or else all."""
+    if missing := [language for language in languages if language not in corpus]:
+        raise UntamperError(f"no texts in {missing[0]!r}; choose from {', '.join(corpus)}")
+    return {language: corpus[language] for language in languages or corpus}
 
 
 def _django_translations() -> dict[str, list[HonestText]]:

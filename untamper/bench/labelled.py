@@ -38,7 +38,6 @@ class Labelled(NamedTuple):
     label: str
     attack: str | None
     document: Document
-    original_id: str | None = None  # RAID names an attacked text's original instead of repeating it.
 
 
 def read_labelled(paths: Sequence[Path], columns: DataColumns) -> Iterator[Labelled]:
@@ -63,7 +62,9 @@ def _one_text(record: Record, document: Document, columns: DataColumns) -> Label
         return Labelled(_label(record, columns), None, document._replace(text=equalize_whitespace(document.text)))
     original = equalize_whitespace(_text(record, find_column(record, (("original",),)))) or None
     label = _label(record, columns, unstated="machine")
-    return Labelled(label, attack, document._replace(original=original), _name(record, (("adv_source_id",),)))
+    return Labelled(
+        label, attack, document._replace(original=original, original_id=_name(record, (("adv_source_id",),)))
+    )
 
 
 def _label(record: Record, columns: DataColumns, unstated: str | None = None) -> str:

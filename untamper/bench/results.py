@@ -22,15 +22,25 @@ def versions() -> dict[str, str]:
 
 
 def write_results(
-    out: Path, title: str, settings: Mapping[str, Any], seed: int, rows: Sequence[Any], blocks: Sequence[Block]
+    out: Path,
+    title: str,
+    settings: Mapping[str, Any],
+    seed: int,
+    rows: Sequence[Any],
+    blocks: Sequence[Block],
+    more: Mapping[str, Any] | None = None,
 ) -> list[Path]:
-    """Write the run's settings, seed, versions and rows (dicts or dataclasses), and a report made of `blocks`."""
+    """Write the run's settings, seed, versions, rows (dicts or dataclasses) and `more`, and a report of `blocks`."""
     run = {"settings": settings, "seed": seed, "versions": versions()}
     results, report = out / "results.json", out / "report.html"
-    write_whole(results, _json({**run, "rows": rows}))
+    write_whole(results, _json({**run, "rows": rows, **(more or {})}))
     write_whole(report, render(title, [*blocks, Folded("Settings and versions", _json(run).decode())]).encode())
     return [results, report]
 
 
 def _json(value: Any) -> bytes:
-    return orjson.dumps(value, default=str, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.dumps(value, default=_plain, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _plain(value: Any) -> Any:
+    return value._asdict() if hasattr(value, "_asdict") else str(value)

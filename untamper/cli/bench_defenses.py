@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from untamper.cli.attack import AttackModels, split_roles
 from untamper.cli.findings import print_findings
-from untamper.cli.options import split_names
+from untamper.cli.options import HumanLabel, LabelColumn, LabelledData, Ray, TextColumn, split_names
 from untamper.cli.progress import progress_bar
 from untamper.errors import require_extra
 
@@ -22,7 +23,10 @@ def defenses(
         _Names, typer.Option("--defense", "--defenses", help="A preset, a name, or a chain with commas. Repeat it.")
     ] = None,
     detector: Annotated[_Names, typer.Option(help="Repeat it; default: four on GPT-2, and roberta.")] = None,
-    data: Annotated[list[Path] | None, typer.Option(help="Labelled JSONL, or a folder of it. Repeat it.")] = None,
+    data: LabelledData = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    human_label: HumanLabel = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Pairs. Default: 60, or all of --data.")] = None,
     sweep: Annotated[
         bool, typer.Option("--sweep", help="Add rates, single defenses, and for typos the patch.")
@@ -31,15 +35,18 @@ def defenses(
     model: Annotated[str, typer.Option(help="The zero-shot detectors' model.")] = _GPT2,
     generator: Annotated[str, typer.Option(help="The model that writes the default machine texts.")] = _GPT2,
     temperature: Annotated[float, typer.Option(min=0.01, help="The generator's temperature.")] = 0.8,
+    attack_model: AttackModels = None,
     precision: Annotated[
         str, typer.Option(help="The detectors' arithmetic: fp32, bf16, or auto for the faster.")
     ] = "auto",
     seed: Annotated[int, typer.Option(min=0, help="Seed for the split, the texts and the attacks.")] = 0,
+    ray: Ray = None,
     out: Annotated[Path, typer.Option(help="Folder for the results.")] = Path("bench-results/defenses"),
 ) -> None:
     """Measure what an attack costs each detector, and what each defense wins back."""
     require_extra("bench", "bench defenses")
     from untamper.bench.defenses import Settings, run
+    from untamper.bench.labelled import DataColumns
     from untamper.bench.news_pairs import Recipe
     from untamper.detectors import DetectorSettings
 
@@ -50,13 +57,15 @@ def defenses(
         defenses=tuple(defense or ()),
         detectors=split_names(detector),
         data=tuple(data or ()),
+        columns=DataColumns(text_column, label_column, human_label),
         limit=limit,
         seed=seed,
         sweep=sweep,
         proxy=proxy,
+        attack_models=split_roles(attack_model),
         recipe=Recipe(generator, temperature),
         detector_settings=DetectorSettings(model=model, precision=precision, seed=seed),
     )
     with progress_bar() as progress:
-        report = run(settings, out, progress)
+        report = run(settings, out, progress, ray)
     print_findings(report.blocks, report.files)

@@ -11,17 +11,17 @@ from untamper.bench.harm import HarmRow, HarmSettings, measure_harm, totals
 from untamper.bench.report import Table
 from untamper.bench.results import write_results
 from untamper.cli.findings import print_findings
+from untamper.cli.options import HonestData, Languages, TextColumn, split_names
 from untamper.cli.progress import progress_bar
 
-_DEFENSES = ["nfkc-raw", "skeleton-raw", "unicode"]
+_DEFENSES = ["nfkc-raw", "skeleton-raw", "combined", "unicode", "strict"]
 
 
 def harm(
-    data: Annotated[
-        list[Path] | None, typer.Option(help="JSONL with text and lang, or a folder of such files. Repeat it for more.")
-    ] = None,
+    data: HonestData = None,
+    text_column: TextColumn = None,
     defense: Annotated[list[str] | None, typer.Option(help=f"Repeat it. Default: {', '.join(_DEFENSES)}.")] = None,
-    language: Annotated[list[str] | None, typer.Option(help="Only this language. Repeat it for more.")] = None,
+    language: Languages = None,
     attack: Annotated[str | None, typer.Option(help="Attack the texts first, to count the words not restored.")] = None,
     rate: Annotated[float, typer.Option(min=0, max=1, help="Share of the characters that can be attacked.")] = 0.2,
     limit: Annotated[int | None, typer.Option(min=1, help="Texts for each language.")] = None,
@@ -30,7 +30,7 @@ def harm(
 ) -> None:
     """Count the honest words that each defense changes, and the texts that it flags, by language."""
     defenses = list(dict.fromkeys(defense or _DEFENSES))
-    settings = HarmSettings(defenses, data or [], list(dict.fromkeys(language or [])), attack, rate, limit, seed)
+    settings = HarmSettings(defenses, data or [], split_names(language), attack, rate, limit, seed, text_column)
     with progress_bar() as progress:
         rows = measure_harm(settings, progress)
     title = f"Words {'not restored' if attack else 'changed'} / texts flagged, in percent"

@@ -14,13 +14,16 @@ from untamper.cli.findings import print_findings
 
 
 def speed(
-    part: Annotated[list[str] | None, typer.Option(help="cleaning, proxy or scorer. Repeat it; default: all.")] = None,
+    part: Annotated[
+        list[str] | None,
+        typer.Option(help="cleaning, proxy, scorer, watermarks or interfaces. Repeat it; default: all."),
+    ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Texts or requests for each case.")] = None,
     seed: Annotated[int, typer.Option(help="Seed for the texts and attacks.")] = 0,
-    data: Annotated[Path | None, typer.Option(help="JSONL with text and lang, to time cleaning on.")] = None,
+    data: Annotated[Path | None, typer.Option(help="A table with text and lang, to time cleaning on.")] = None,
     out: Annotated[Path, typer.Option(help="Folder for results.json.")] = Path("bench-results/speed"),
 ) -> None:
-    """Time the cleaner, the proxy and the scorer beside the peers that are installed."""
+    """Time each part of the product, beside the peers that are installed."""
     settings = SpeedSettings(limit, seed, data)
     measures = {name: PARTS.load(name) for name in part or PARTS.names()}
     measured = {}

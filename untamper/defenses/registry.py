@@ -14,6 +14,7 @@ DEFENSES: Registry[Callable[..., Defense]] = Registry(
         "nfkc": "untamper.defenses.nfkc:Nfkc",
         "skeleton": "untamper.defenses.skeleton:Skeleton",
         "whitespace": "untamper.defenses.whitespace:Whitespace",
+        "canonical": "untamper.defenses.canonical:Canonical",
         "case": "untamper.defenses.case:case",
         "grammar": "untamper.defenses.grammar:grammar",
         "mask": "untamper.defenses.mask:Mask",
@@ -26,6 +27,10 @@ PRESETS: dict[str, tuple[str, ...]] = {
     "none": (),
     # `skeleton` goes before `nfkc`, which would settle a styled 𝟏 as a digit where it stands for an l.
     "unicode": ("zero-width", "whitespace", "skeleton", "nfkc"),
+    # Alone, since what `unicode` does to a text depends on which look-alikes it holds, and so would let bits through.
+    "strict": ("canonical",),
+    # The textbook way to close hidden channels, as a baseline for `strict`. It folds every kind of space too.
+    "combined": ("nfkc-raw", "skeleton-raw"),
 }
 # `mask` is left out: after `grammar` it finds few typos to act on, and with a fixed share it harms honest text.
 PRESETS["full"] = (*PRESETS["unicode"], "case", "grammar")

@@ -43,7 +43,7 @@ class DetectGpt(Detector):
         parsed = re.fullmatch(r"([1-9]\d{0,2})([dz])", kind or "10z")
         if not parsed or kind == "1z":
             raise UntamperError(f"detectgpt has no kind {kind!r}: write one like 1d, 10d or 10z")
-        self._count, self._normalizes = int(parsed[1]), parsed[2] == "z"
+        self.count, self._normalizes = int(parsed[1]), parsed[2] == "z"
         self._patch, self._reader = patch, LogProb("", settings)
 
     def score(self, texts: Sequence[str]) -> list[float | None]:
@@ -53,7 +53,7 @@ class DetectGpt(Detector):
     def _judge(self, found: _Likelihoods | None) -> float | None:
         if found is None:
             return None
-        perturbed = found.perturbed[: self._count]
+        perturbed = found.perturbed[: self.count]
         drop = found.original - fmean(perturbed)
         return drop / (stdev(perturbed) or 1.0) if self._normalizes else drop
 
@@ -61,7 +61,7 @@ class DetectGpt(Detector):
         patches = {text: None if self._patch is None or self._patch.spares(text) else self._patch for text in texts}
         keys = {text: (_digest(text), self.settings, patch) for text, patch in patches.items()}
         found = {text: _KNOWN.get(key) for text, key in keys.items()}
-        missing = [text for text, known in found.items() if not known or len(known.perturbed) < self._count]
+        missing = [text for text, known in found.items() if not known or len(known.perturbed) < self.count]
         for text, measured in zip(missing, self._measure(missing), strict=True):
             found[text] = _KNOWN[keys[text]] = measured
         while len(_KNOWN) > _REMEMBERED:
@@ -73,15 +73,15 @@ class DetectGpt(Detector):
         for text, stats in zip(texts, self._reader.read(texts), strict=True):
             original = Variant(text, [] if self._patch is None else self._patch.spans(text, stats))
             originals.append(self._likelihood(original, stats))
-            variants += [original] * (0 if originals[-1] is None else self._count)
+            variants += [original] * (0 if originals[-1] is None else self.count)
         streams = [
-            Random(b"%d %d " % (self.settings.seed, i % self._count) + _digest(v.text)) for i, v in enumerate(variants)
+            Random(b"%d %d " % (self.settings.seed, i % self.count) + _digest(v.text)) for i, v in enumerate(variants)
         ]
         variants = perturb(variants, streams, _infiller(self.settings))
         values = map(self._likelihood, variants, self._reader.read([variant.text for variant in variants]))
         # A perturbation that leaves too little to judge counts as no change.
         return [
-            None if own is None else _Likelihoods(own, [own if v is None else v for v in islice(values, self._count)])
+            None if own is None else _Likelihoods(own, [own if v is None else v for v in islice(values, self.count)])
             for own in originals
         ]
 

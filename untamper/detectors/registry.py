@@ -25,6 +25,8 @@ DETECTORS: Registry[Callable[[str, DetectorSettings], Detector]] = Registry(
         "unigram": "untamper.detectors.watermark:Unigram",
         "sir": "untamper.detectors.watermark:Sir",
         "x-sir": "untamper.detectors.watermark:XSir",
+        "back-translation": "untamper.detectors.back_translation:BackTranslation",
+        "retrieval": "untamper.detectors.retrieval:Retrieval",
     },
 )
 

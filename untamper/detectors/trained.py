@@ -8,7 +8,11 @@ from untamper import scoring
 from untamper.detectors.base import Detector, DetectorSettings
 from untamper.errors import UntamperError
 
-_ROBERTA = "openai-community/roberta-base-openai-detector"
+# The large model's labels have no names. As in the base model, the first is "Fake".
+_ROBERTAS = {
+    "base": "openai-community/roberta-base-openai-detector",
+    "large": "openai-community/roberta-large-openai-detector#LABEL_0",
+}
 _SUFFIX = r"([ _-]?(generated|written|produced|made|text))?"
 _MACHINE = re.compile(rf"(ai|machine|fake|generated|synthetic|llm|(chat)?gpt){_SUFFIX}", re.IGNORECASE)
 _HUMAN = re.compile(rf"(human|real){_SUFFIX}", re.IGNORECASE)
@@ -51,9 +55,9 @@ class HuggingFace(Detector):
 
 
 class Roberta(HuggingFace):
-    """OpenAI's RoBERTa detector of GPT-2 output."""
+    """OpenAI's RoBERTa detector of GPT-2 output. The kind is its size."""
 
     def __init__(self, kind: str, settings: DetectorSettings) -> None:
-        if kind:
-            raise UntamperError("the detector 'roberta' has no kinds: for another classifier, write hf:MODEL")
-        super().__init__(_ROBERTA, settings)
+        if kind and kind not in _ROBERTAS:
+            raise UntamperError("the detector 'roberta' is base or large: for another classifier, write hf:MODEL")
+        super().__init__(_ROBERTAS[kind or "base"], settings)

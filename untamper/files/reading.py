@@ -1,11 +1,7 @@
-"""Reads UTF-8 text and JSON Lines."""
+"""Reads a whole UTF-8 text."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import orjson
 
 from untamper.errors import UntamperError
 
@@ -19,17 +15,3 @@ def read_text(path: Path | None) -> str:
     except UnicodeDecodeError as error:
         name = "standard input" if from_stdin else path
         raise UntamperError(f"{name} is not UTF-8 (byte {error.start}): save it as UTF-8") from None
-
-
-def read_jsonl(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each object in a JSON Lines file, with its line number. Blank lines are passed over."""
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
-        if not line.strip():
-            continue
-        try:
-            record = orjson.loads(line)
-        except orjson.JSONDecodeError as error:
-            raise UntamperError(f"{path}, line {number}: malformed JSON ({error.msg})") from None
-        if not isinstance(record, dict):
-            raise UntamperError(f"{path}, line {number}: expected one JSON object on each line")
-        yield number, record

@@ -6,11 +6,11 @@ from functools import cache, partial
 from random import Random
 from typing import Any
 
-from transformers import AutoModelForCausalLM, LogitsProcessorList
+from transformers import AutoModelForCausalLM
 
 from untamper.errors import UntamperError
 from untamper.generation.loading import load_writer
-from untamper.generation.sampling import Steer, sample
+from untamper.generation.sampling import Steer, in_turn, sample
 from untamper.scoring.loading import find_device, find_dtype, load_tokenizer, longest_input, tokenize
 
 
@@ -59,8 +59,7 @@ class Generator:
         longest, window = max(map(len, rows)), longest_input(self._model.config, self.tokenizer)
         if longest + tokens > window:
             raise UntamperError(f"a prompt of {longest} tokens and {tokens} more exceed the {window} of {self.name!r}")
-        if self._steers:
-            steer = LogitsProcessorList(filter(None, [*(make() for make in self._steers), steer]))
+        steer = in_turn([*(make() for make in self._steers), steer])
         outputs = sample(
             self._model, rows, streams, temperature, top_p, steer=steer, min_new_tokens=tokens, max_new_tokens=tokens
         )

@@ -33,7 +33,7 @@ _LANGUAGES = {
 # Flan-T5's vocabulary has no other script, and little of any other language.
 _FLAN_LANGUAGES = ("en", "de", "es", "fr", "ro")
 # A text whose words weigh less than this for every lexicon is taken for a language that has none.
-_LEAST_WEIGHT = 0.3
+_LEAST_WEIGHT = 0.7
 
 
 def language_name(language: str) -> str:

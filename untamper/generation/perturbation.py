@@ -27,22 +27,30 @@ class Variant(NamedTuple):
 
 def perturb(variants: Sequence[Variant], streams: Sequence[Random], infiller: "Infiller") -> list[Variant]:
     """Each with some spans of words written afresh."""
-    passages = [(i, *passage) for i, v in enumerate(variants) for passage in _blanked_passages(v, streams[i])]
+    return list(map(_edited, variants, refill(variants, streams, infiller)))
+
+
+def refill(
+    variants: Sequence[Variant], streams: Sequence[Random], infiller: "Infiller", share: float = _BLANKED_SHARE
+) -> list[list[Edit]]:
+    """For each text, an edit for each blank in that share of its words. A blank that T5 passed over stays as it was."""
+    passages = [(i, *passage) for i, v in enumerate(variants) for passage in _blanked_passages(v, streams[i], share)]
     fills = infiller.fill([pieces for _, pieces, _ in passages], [Random(streams[i].random()) for i, _, _ in passages])
     edits: list[list[Edit]] = [[] for _ in variants]
     for (index, _, blanks), filled in zip(passages, fills, strict=True):
-        edits[index] += [Edit(*blank, fill) for blank, fill in zip(blanks, filled, strict=True) if fill]
-    return list(map(_edited, variants, edits))
+        text = variants[index].text
+        edits[index] += [Edit(*at, fill or text[at.start : at.end]) for at, fill in zip(blanks, filled, strict=True)]
+    return edits
 
 
-def _blanked_passages(variant: Variant, rng: Random) -> list[tuple[list[str], list[Span]]]:
+def _blanked_passages(variant: Variant, rng: Random, share: float) -> list[tuple[list[str], list[Span]]]:
     """For each passage, the pieces of it that stay and the blanks between them."""
     words = np.array([word.span() for word in re.finditer(rf"\S{{1,{_MAX_WORD}}}", variant.text)]).reshape(-1, 2)
     passages = []
     for part in np.array_split(words, len(words) // _PASSAGE_WORDS + 1):
         blanks = [
             Span(int(part[at, 0]), int(part[at + _SPAN_WORDS - 1, 1]))
-            for at in _starts(~overlap(part, variant.kept), rng)
+            for at in _starts(~overlap(part, variant.kept), rng, share)
         ]
         if blanks:
             edges = [int(part[0, 0]), *(edge for blank in blanks for edge in blank), int(part[-1, 1])]
@@ -50,9 +58,9 @@ def _blanked_passages(variant: Variant, rng: Random) -> list[tuple[list[str], li
     return passages
 
 
-def _starts(is_free: np.ndarray, rng: Random) -> list[int]:
+def _starts(is_free: np.ndarray, rng: Random, share: float) -> list[int]:
     """The first words of random spans of free words, with at least a word between any two."""
-    wanted = max(1, int(_BLANKED_SHARE * len(is_free) / _SPAN_WORDS))
+    wanted = max(1, int(share * len(is_free) / _SPAN_WORDS))
     possible = [at for at in range(len(is_free) - _SPAN_WORDS + 1) if is_free[at : at + _SPAN_WORDS].all()]
     starts: list[int] = []
     for at in rng.sample(possible, len(possible)):

@@ -70,6 +70,8 @@ class Rewriter:
     def _going_on(self, fewest: torch.Tensor) -> Steer:
         def steer(ids: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
             logits[(ids.shape[1] <= fewest).nonzero(), end_tokens(self._model)] = -torch.inf
+            if (unknown := self.tokenizer.unk_token_id) is not None:
+                logits[:, unknown] = -torch.inf  # Made to go on, T5 would write HTML, whose < it lacks.
             return logits
 
         return steer

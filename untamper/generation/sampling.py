@@ -1,6 +1,6 @@
 """Nucleus sampling with a random stream for each text, so that a text does not depend on its batch or its device."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from random import Random
 from typing import Any
 
@@ -48,17 +48,29 @@ def sample(
     sampler = SeededSampler(streams, temperature, top_p) if streams else None
     is_plain = "max_new_tokens" in options and options.keys() <= _OWN_OPTIONS
     if is_plain and (decoder := start_decoder(model, ids, seen, options["max_new_tokens"])):
-        steers: list[Any] = [steer] if steer else []
+        steers: list[Any] = [steer]
         if size := options.pop("no_repeat_ngram_size", 0):
             steers.insert(0, NoRepeatNGramLogitsProcessor(size))
         if size := options.pop("encoder_no_repeat_ngram_size", 0):
             steers.insert(0, EncoderNoRepeatNGramLogitsProcessor(size, ids))
-        return _decode(decoder, end_tokens(model), filler, sampler, is_done, LogitsProcessorList(steers), **options)
+        return _decode(decoder, end_tokens(model), filler, sampler, is_done, in_turn(steers), **options)
     plain = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0, "pad_token_id": filler}
     config = GenerationConfig(**plain | options)
     stops = StoppingCriteriaList([is_done] if is_done else [])
-    processors = LogitsProcessorList(filter(None, [steer, sampler]))
+    processors = LogitsProcessorList(filter(None, [in_turn([steer, sampler])]))
     return model.generate(ids, config, processors, stops, attention_mask=seen).tolist()
+
+
+def in_turn(steers: Iterable[Steer | None]) -> Steer | None:
+    """Unlike transformers' list of processors, this takes plain functions."""
+    present = list(filter(None, steers))
+
+    def steer(ids: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+        for each in present:
+            logits = each(ids, logits)
+        return logits
+
+    return steer if present else None
 
 
 def end_tokens(model: Any) -> torch.Tensor:

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from untamper.scoring.classifier import Classifier
     from untamper.scoring.embedder import Embedder
     from untamper.scoring.scorer import Scorer
+    from untamper.scoring.unmasker import Unmasker
 
-__all__ = ["Classifier", "Embedder", "Scorer", "TokenStats"]
+__all__ = ["Classifier", "Embedder", "Scorer", "TokenStats", "Unmasker"]
 
 
 def __getattr__(name: str) -> Any:

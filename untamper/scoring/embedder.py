@@ -27,6 +27,9 @@ class Embedder:
         self.width: int = self._model.config.hidden_size
         self.window = longest_input(self._model.config, self.tokenizer, _RESERVED_POSITIONS)
 
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        return list(map(len, tokenize(self.tokenizer, texts, add_special_tokens=False).input_ids)) if texts else []
+
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """A row of length 1 for each text."""
         rows = tokenize(self.tokenizer, texts).input_ids if texts else []

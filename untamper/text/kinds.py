@@ -34,6 +34,7 @@ FOREIGN = 1 << 22  # Of a script other than Latin, Cyrillic and Greek.
 ANCHOR = 1 << 23  # A letter beyond Latin that looks like nothing in ASCII, and so shows that its script is in use.
 SIGN_LIKE = 1 << 24  # Looks like ASCII punctuation, oddly or not.
 RARE_SPACE = 1 << 25  # An odd space other than the no-break space.
+RARE_FORM = 1 << 26  # Looks like, or normalizes to, another character, and is needed to write no language.
 
 ALPHABETIC = LATIN | CYRILLIC | GREEK
 WORDLIKE = LETTER | MARK | DIGIT | LOOKALIKE
@@ -57,6 +58,7 @@ _PROPERTIES = {
     "uses_joiners": USES_JOINERS,
     "unspaced": UNSPACED,
     "right_to_left": RIGHT_TO_LEFT,
+    "rare_form": RARE_FORM,
 }
 _CHARACTERS = load_table("characters")
 # Zero stands for the characters that all scripts share.

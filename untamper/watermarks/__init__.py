@@ -1,9 +1,4 @@
-"""Marks text as it is generated, and reads the mark with the key. Importing this loads no torch.
-
-mark = load_watermark("kgw", Key.throwaway())
-texts = mark.marking(Generator()).generate(prompts, streams, 200)
-mark.read(texts)[0].z
-"""
+"""Marks text as it is generated, and reads the mark with the key. Importing this loads no torch."""
 
 from untamper.watermarks.base import Watermark
 from untamper.watermarks.evidence import Evidence

@@ -1,7 +1,7 @@
 """What every token watermark is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -57,10 +57,16 @@ class Watermark(ABC):
         return self.read_ids(self.vocabulary.encode(texts))
 
     def read_ids(self, rows: Sequence[Sequence[int] | Ids]) -> list[Evidence]:
-        found = self.trials([np.asarray(row, np.int64) for row in rows])
-        return [
-            Evidence(int(green.sum()), len(green), self.gamma, len(row)) for row, green in zip(rows, found, strict=True)
-        ]
+        return self._weigh(rows, self.trials([np.asarray(row, np.int64) for row in rows]))
+
+    def read_with_keys(self, texts: Sequence[str], keys: Sequence[Key]) -> list[list[Evidence]]:
+        """For each of these keys, in place of its own, the evidence in each text."""
+        rows = self.vocabulary.encode(texts)
+        return [type(self)(key, self.options).read_ids(rows) for key in keys]
+
+    def _weigh(self, rows: Sequence[Sized], trials: Sequence[NDArray[np.bool_]]) -> list[Evidence]:
+        pairs = zip(rows, trials, strict=True)
+        return [Evidence(int(green.sum()), len(green), self.gamma, len(row)) for row, green in pairs]
 
 
 def boost(logits: "Tensor", green: NDArray[np.bool_], amount: float) -> "Tensor":

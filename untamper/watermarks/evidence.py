@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-# With fewer trials than this, even an intact mark is missed about half the time at 1% false positives.
-FEWEST_TRIALS = 16
+# A text is too short to judge if it would miss this p-value even with every trial green.
+_REACHABLE_P = 0.001
 
 
 class Evidence(NamedTuple):
@@ -25,7 +25,7 @@ class Evidence(NamedTuple):
     @property
     def surprise(self) -> float | None:
         """-log10 of the exact binomial p-value, which z understates on short texts. None on too little text."""
-        if self.trials < FEWEST_TRIALS:
+        if self.gamma**self.trials > _REACHABLE_P:
             return None
         greens = np.arange(1, self.trials + 1)
         steps = np.log((self.trials - greens + 1) / greens * self.gamma / (1 - self.gamma))

@@ -33,6 +33,10 @@ class Key:
         """A whole number, so that it also serves where transformers' scheme is wanted."""
         return cls(str(secrets.randbits(63)))
 
+    @classmethod
+    def strong(cls) -> "Key":
+        return cls(secrets.token_hex(32))
+
     def numbers(self, purpose: str, count: int) -> NDArray[np.uint32]:
         """Uniform, the same on every machine, and with a start that does not depend on `count`."""
         stream = shake_256(f"{purpose}\0{self.secret}".encode(errors="surrogateescape"))

@@ -39,6 +39,10 @@ class Vocabulary:
         return [text.strip().casefold() for text in self.decode([[token] for token in range(self.size)])]
 
     @cached_property
+    def is_blank(self) -> NDArray[np.bool_]:
+        return np.array([not word for word in self.words])
+
+    @cached_property
     def starts_word(self) -> NDArray[np.bool_]:
         pieces = self.tokenizer.convert_ids_to_tokens(list(range(self.size)))
         return np.array([(piece or "").startswith(_SPACES) for piece in pieces])

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from untamper.bench.defenses.patch_study import beside_the_paper
-from untamper.bench.defenses.plot import describe
-from untamper.bench.defenses.rows import Row
+from untamper.bench.grid import describe
 from untamper.bench.grouping import group
 from untamper.bench.report import Block, Heading, Note, Table, show, show_range
+from untamper.bench.rows import Row
 
 
 def findings(studies: Mapping[str, Sequence[Row]], unit: str, held_out: int) -> Iterator[Block]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from untamper.bench.defenses.plan import PAPERS_PATCH, PATCHED
+from untamper.bench.defenses.plan import PAPERS_PATCH
 from untamper.bench.defenses.plot import CLEAN_LINE, save
-from untamper.bench.defenses.rows import Row
 from untamper.bench.figures import COLOURS, new_figure, or_nan
+from untamper.bench.grid import PATCHED
 from untamper.bench.grouping import group
+from untamper.bench.rows import Row
 
 # Stumbling Blocks (Wang et al., 2024), Table 5, with GPT-J and T5-3B: AUROC clean, attacked and patched.
 _TABLE_5 = {

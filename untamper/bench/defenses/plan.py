@@ -1,17 +1,8 @@
 """Turns the user's settings into the grids to measure."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal, NamedTuple
-
-from untamper.attacks import Unit
-from untamper.bench.news_pairs import Recipe
-from untamper.detectors import DetectorSettings
+from untamper.bench.grid import PATCHED, PROXY, Grid, Settings, family
 
 DEFAULT_PAIRS = 60
-PROXY = "proxy"
-# The bench treats the detector `patched:NAME` as a defense of NAME, so that it is judged against NAME's own AUROC.
-PATCHED = "patched"
 PAPERS_PATCH = "patched:7%"
 
 _ATTACK = "homoglyph"
@@ -30,62 +21,30 @@ _DETECTGPT = ("detectgpt:10z", "detectgpt:10d", "detectgpt:1d")
 _DETECTGPT_RATES = (0.02, 0.05, 0.1, 0.2)
 
 
-@dataclass(frozen=True)
-class Settings:
-    """An empty tuple stands for the default."""
-
-    attacks: tuple[str, ...] = ()
-    rates: tuple[float, ...] = ()
-    unit: Unit = "words"
-    defenses: tuple[str, ...] = ()
-    detectors: tuple[str, ...] = ()
-    data: tuple[Path, ...] = ()
-    limit: int | None = None
-    seed: int = 0
-    sweep: bool = False
-    proxy: str | None = None
-    recipe: Recipe = field(default_factory=Recipe)
-    detector_settings: DetectorSettings = field(default_factory=DetectorSettings)
-
-
-class Grid(NamedTuple):
-    """Each rate of one attack, against each defense and detector. Text that arrived attacked has no rate."""
-
-    attack: str
-    rates: tuple[float | None, ...]
-    defenses: tuple[str, ...]
-    detectors: tuple[str, ...]
-    study: Literal["defenses", "patch", "detectgpt"] = "defenses"
-
-
 def plan(settings: Settings, arrived: list[str]) -> list[Grid]:
     """`arrived` names the attacks that the data came with, which take the place of the default attack."""
     rates = settings.rates or (_SWEPT_RATES if settings.sweep else (_RATE,))
     attacks = dict.fromkeys(settings.attacks or (() if arrived else (_ATTACK,)))
     grids = [_grid(settings, attack, tuple(sorted(set(rates)))) for attack in attacks]
     if settings.sweep:
-        grids += [study for grid in grids if _family(grid.attack) == "typo" for study in _studies(settings, grid)]
+        grids += [study for grid in grids if family(grid.attack) == "typo" for study in _studies(settings, grid)]
     return grids + [_grid(settings, attack, (None,)) for attack in arrived]
 
 
 def _grid(settings: Settings, attack: str, rates: tuple[float | None, ...]) -> Grid:
     unicode = _UNICODE_DEFENSES + (_SINGLE_DEFENSES if settings.sweep else ())
-    defenses = settings.defenses or _MODEL_DEFENSES.get(_family(attack), unicode)
+    defenses = settings.defenses or _MODEL_DEFENSES.get(family(attack), unicode)
     listed = ["none", *defenses, *([PROXY] if settings.proxy else [])]
     return Grid(attack, rates, tuple(dict.fromkeys(listed)), tuple(dict.fromkeys(settings.detectors or _DETECTORS)))
 
 
 def _studies(settings: Settings, grid: Grid) -> list[Grid]:
     """The patch at each share of tokens, and the paper's own trial of it unless the user chose the detectors."""
-    patch = Grid(grid.attack, grid.rates, ("none", *_PATCHES), ("log-rank",), "patch")
+    # They compare AUROC alone, and DetectGPT is slow.
+    bare = grid._replace(attacks_humans=False, sets_thresholds=False)
+    patch = bare._replace(defenses=("none", *_PATCHES), detectors=("log-rank",), study="patch")
     rates = grid.rates if settings.rates else _DETECTGPT_RATES
-    detectgpt = Grid(grid.attack, rates, ("none", PAPERS_PATCH, PATCHED), _DETECTGPT, "detectgpt")
+    detectgpt = bare._replace(
+        rates=rates, defenses=("none", PAPERS_PATCH, PATCHED), detectors=_DETECTGPT, study="detectgpt"
+    )
     return [patch] if settings.detectors else [patch, detectgpt]
-
-
-def _family(name: str) -> str:
-    return name.partition(":")[0]
-
-
-def is_patch(defense: str) -> bool:
-    return _family(defense) == PATCHED

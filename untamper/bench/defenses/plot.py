@@ -5,9 +5,10 @@ from math import nan
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from untamper.bench.defenses.rows import Row
 from untamper.bench.figures import COLOURS, new_figure, or_nan, save_figure
+from untamper.bench.grid import describe, share_of
 from untamper.bench.grouping import group
+from untamper.bench.rows import Row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,12 +34,8 @@ def plot_defenses(rows: Sequence[Row], unit: str, path: Path) -> Path:
         by_detector = group(of_attack, lambda row: row.detector)
         panels = part.subplots(1, len(by_detector), sharey=True, squeeze=False).flat
         for axes, of_detector in zip(panels, by_detector.values(), strict=True):
-            _curves(axes, of_detector, colours, unit)
+            _curves(axes, of_detector, colours, share_of(attack, unit))
     return save(figure, path)
-
-
-def describe(attack: str, rate: float | None, unit: str) -> str:
-    return f"{attack}, as it arrived" if rate is None else f"{attack}, {100 * rate:g}% of {unit}"
 
 
 def save(figure: "Figure", path: Path) -> Path:

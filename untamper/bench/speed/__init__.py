@@ -34,5 +34,7 @@ PARTS: Registry[Callable[[SpeedSettings], list[SpeedRow]]] = Registry(
         "cleaning": "untamper.bench.speed.cleaning:measure",
         "proxy": "untamper.bench.speed.proxy:measure",
         "scorer": "untamper.bench.speed.scorer:measure",
+        "watermarks": "untamper.bench.speed.watermarks:measure",
+        "interfaces": "untamper.bench.speed.interfaces:measure",
     },
 )

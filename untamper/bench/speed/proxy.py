@@ -15,7 +15,7 @@ import uvloop
 from untamper.attacks import Sample, load_attack
 from untamper.bench.corpus import human_news
 from untamper.bench.speed import SpeedRow, SpeedSettings
-from untamper.bench.speed.proxy_load import Server, http_post, running, send_all
+from untamper.bench.speed.proxy_load import Server, http_post, running, send_all, without_keys
 
 _REQUESTS = 40_000
 _DISTINCT_BODIES = 50_000
@@ -32,8 +32,7 @@ _SMALL_CASE = "3 KB, 1 in 10 attacked"
 def measure(settings: SpeedSettings) -> list[SpeedRow]:
     count = max(settings.limit or _REQUESTS, _ROUNDS)
     rng = random.Random(settings.seed)
-    # With no keys of the user's, the proxy has none to send and asks for no token.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("UNTAMPER_")}
+    environment = without_keys()
     with ExitStack() as stack:
         detector = stack.enter_context(running(_PEERS, "detector"))
         relay = stack.enter_context(running(_PEERS, "relay", detector.url))

@@ -51,9 +51,14 @@ def running(
             process.terminate()
 
 
-def http_post(body: bytes) -> bytes:
-    head = b"POST /predict HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
-    return head % len(body) + body
+def without_keys() -> dict[str, str]:
+    """An environment in which the proxy has no key of the user's to send, and asks for no token."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("UNTAMPER_")}
+
+
+def http_post(body: bytes, path: str = "/predict") -> bytes:
+    head = b"POST %s HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+    return head % (path.encode(), len(body)) + body
 
 
 async def send_all(server: Server, requests: Iterable[bytes], connections: int, pause: float = 0) -> list[float]:

@@ -1,17 +1,20 @@
 """The figures for one attack, rate, defense and detector, and the log of samples behind them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
+import orjson
 from rapidfuzz.distance import LCSseq
 
-from untamper.bench.defenses.plan import Grid
-from untamper.bench.defenses.readings import Readings
-from untamper.bench.defenses.trials import Trial
 from untamper.bench.documents import Document
+from untamper.bench.grid import Grid, is_patch
 from untamper.bench.metrics import Bootstrap, Figure, Scores, auroc, interval, share_above, threshold, value, won_back
+from untamper.bench.readings import Readings
+from untamper.bench.trials import Trial
+from untamper.files.writing import write_whole
 
 _FALSE_POSITIVE_RATE = 0.05
 
@@ -44,27 +47,51 @@ class Row:
     unscored: int
 
 
+class Judge(NamedTuple):
+    """One detector, with its score for a document behind a defense."""
+
+    name: str
+    score: Callable[[Document, str], float | None]
+    bootstrap: Bootstrap
+
+    def weigh(self, documents: Sequence[Document], behind: str) -> Scores:
+        return self.bootstrap.weigh([d.source for d in documents], [self.score(d, behind) for d in documents])
+
+    def cutoff(self, trial: Trial, false_positive_rate: float) -> float:
+        return threshold([self.score(document, "none") for document in trial.held_out], false_positive_rate)
+
+
+def judge_from(readings: Readings, detector: str, bootstrap: Bootstrap) -> Judge:
+    return Judge(detector, lambda document, behind: readings.score_of(document.text, behind, detector), bootstrap)
+
+
 def make_rows(grid: Grid, trial: Trial, readings: Readings, seed: int) -> Iterator[Row]:
     bootstrap = Bootstrap((document.source for document in trial.measured), seed)
     for defense in grid.defenses:
-        of_texts = _text_figures(trial, defense, readings)
+        of_texts = text_figures(trial, defense, readings)
         for detector in readings.detectors_behind(defense, grid.detectors):
-            figures = _detector_figures(trial, defense, detector, readings, bootstrap)
-            compared = _scores([*trial.human, *trial.attacked_machine], defense, detector, readings)
-            fields: dict[str, Any] = {name: value(figure) for name, figure in figures.items()} | of_texts
-            fields["intervals"] = {name: interval(figure) for name, figure in figures.items()}
-            fields |= {"humans": len(trial.human), "machines": len(trial.attacked_machine)}
-            yield Row(trial.attack, trial.rate, defense, detector, unscored=compared.count(None), **fields)
+            judge = judge_from(readings, detector, bootstrap)
+            yield Row(**row_fields(trial, defense, judge, detector_figures(trial, defense, judge)), **of_texts)
 
 
-def _detector_figures(
-    trial: Trial, defense: str, detector: str, readings: Readings, bootstrap: Bootstrap
-) -> dict[str, Figure]:
-    def weighed(documents: Sequence[Document], behind: str) -> Scores:
-        sources = [document.source for document in documents]
-        return bootstrap.weigh(sources, _scores(documents, behind, detector, readings))
+def row_fields(trial: Trial, defense: str, judge: Judge, figures: Mapping[str, Figure]) -> dict[str, Any]:
+    """All of a row but its `text_figures`."""
+    compared = [judge.score(document, defense) for document in (*trial.human, *trial.attacked_machine)]
+    return {
+        "attack": trial.attack,
+        "rate": trial.rate,
+        "defense": defense,
+        "detector": judge.name,
+        **{name: value(figure) for name, figure in figures.items()},
+        "intervals": {name: interval(figure) for name, figure in figures.items()},
+        "humans": len(trial.human),
+        "machines": len(trial.attacked_machine),
+        "unscored": compared.count(None),
+    }
 
-    cutoff = threshold(_scores(trial.held_out, "none", detector, readings), _FALSE_POSITIVE_RATE)
+
+def detector_figures(trial: Trial, defense: str, judge: Judge) -> dict[str, Figure]:
+    weighed, cutoff = judge.weigh, judge.cutoff(trial, _FALSE_POSITIVE_RATE)
     plain_human, plain_machine = weighed(trial.human, "none"), weighed(trial.machine, "none")
     human, machine = weighed(trial.human, defense), weighed(trial.attacked_machine, defense)
     clean, defended = auroc(plain_human, plain_machine), auroc(human, machine)
@@ -83,11 +110,7 @@ def _detector_figures(
     }
 
 
-def _scores(documents: Sequence[Document], defense: str, detector: str, readings: Readings) -> list[float | None]:
-    return [readings.score_of(document.text, defense, detector) for document in documents]
-
-
-def _text_figures(trial: Trial, defense: str, readings: Readings) -> dict[str, float | None]:
+def text_figures(trial: Trial, defense: str, readings: Readings) -> dict[str, float | None]:
     defended = readings.defended[defense]
 
     def flagged(documents: Sequence[Document]) -> float | None:
@@ -115,7 +138,7 @@ def log_samples(grid: Grid, trial: Trial, readings: Readings) -> Iterator[dict[s
     groups = [
         ("held-out", "none", None, trial.held_out, ("none",)),
         ("human", "none", None, trial.human, grid.defenses),
-        ("machine", "none", None, trial.machine, grid.defenses),
+        ("machine", trial.baseline or "none", 0 if trial.baseline else None, trial.machine, grid.defenses),
         ("human", trial.attack, trial.rate, trial.attacked_human, grid.defenses),
         ("machine", trial.attack, trial.rate, trial.attacked_machine, grid.defenses),
     ]
@@ -127,3 +150,21 @@ def log_samples(grid: Grid, trial: Trial, readings: Readings) -> Iterator[dict[s
                 scores = {detector: readings.score_of(document.text, defense, detector) for detector in detectors}
                 names = {"id": document.id, "pair": document.source, "label": label, "attack": attack, "rate": rate}
                 yield names | {"defense": defense, "tampered": tampered, "scores": scores}
+
+
+def predict(grid: Grid, trials: Sequence[Trial], readings: Readings) -> dict[str, float | None]:
+    """By id, the first detector's score behind the last defense, for the texts as they stand in the user's data."""
+    defense = [name for name in grid.defenses if not is_patch(name)][-1]
+    own = [d for trial in trials for d in (trial.measured if trial.rate is None else trial.human)]
+    own += [d for trial in trials if not trial.baseline for d in trial.machine]
+    return {d.id: readings.score_of(d.text, defense, grid.detectors[0]) for d in own}
+
+
+def write_samples(samples: list[dict[str, Any]], path: Path) -> Path:
+    """Unattacked texts recur in every trial, and are written once."""
+    merged: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for sample in samples:
+        key = tuple(value for name, value in sample.items() if name != "scores")
+        merged.setdefault(key, sample)["scores"].update(sample["scores"])
+    write_whole(path, b"".join(orjson.dumps(sample, option=orjson.OPT_APPEND_NEWLINE) for sample in merged.values()))
+    return path

@@ -1,0 +1,48 @@
+"""Applies attacks one after another."""
+
+from collections.abc import Sequence
+from random import Random
+
+from untamper.attacks.base import Attack, Attacked, ModelAttack, Sample, check_rate
+from untamper.errors import UntamperError
+from untamper.text.edits import compose
+
+
+def links(name: str) -> list[tuple[str, float | None]]:
+    """The attacks in `FIRST+SECOND@RATE`, each with its own rate if it has one."""
+    found: list[tuple[str, float | None]] = []
+    for link in name.split("+"):
+        attack, has_rate, written = link.strip().partition("@")
+        try:
+            rate = float(written) if has_rate else None
+        except ValueError:
+            raise UntamperError(f"{link!r} has no rate after its @: write one like typo@0.05") from None
+        check_rate(rate or 0)
+        found.append((attack, rate))
+    return found
+
+
+class Chain(ModelAttack):
+    def __init__(self, attacks: Sequence[tuple[Attack, float | None]]) -> None:
+        if any(attack.baseline for attack, _ in attacks[1:]):
+            raise UntamperError("an attack that generates afresh would discard the work before it: put it first")
+        self.attacks = attacks
+        self.baseline = attacks[0][0].baseline
+        self.roles = tuple(dict.fromkeys(role for attack, _ in attacks for role in attack.roles))
+
+    @property
+    def share_of(self) -> str:
+        return " and ".join(dict.fromkeys(attack.share_of for attack, _ in self.attacks))
+
+    def many(self, samples: Sequence[Sample], rate: float, rngs: Sequence[Random]) -> list[Attacked]:
+        results = [Attacked(sample.text, []) for sample in samples]
+        for attack, own_rate in self.attacks:
+            current = [sample._replace(text=result.text) for sample, result in zip(samples, results, strict=True)]
+            results = list(map(_joined, results, attack.many(current, rate if own_rate is None else own_rate, rngs)))
+        return results
+
+
+def _joined(first: Attacked, second: Attacked) -> Attacked:
+    edits = None if first.edits is None or second.edits is None else compose(first.edits, second.edits, first.text)
+    shares = [attacked.carried_out for attacked in (first, second) if attacked.carried_out is not None]
+    return Attacked(second.text, edits, min(shares, default=None))

@@ -1,0 +1,30 @@
+"""The roles that models play in the attacks of Stumbling Blocks, and one copy of each model."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from untamper.attacks.base import Attack, Role
+
+M = TypeVar("M")
+
+_SMALL_CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+GENERATOR = Role("generator", "openai-community/gpt2", "GPT-J", "gpt-j")
+INSTRUCTED = Role("instructed", _SMALL_CHAT_MODEL, "GPT-4", "gpt-4")
+UNMASKER = Role("unmasker", "distilbert/distilbert-base-cased", "LLaMA", "llama")
+THESAURUS = Role("thesaurus", _SMALL_CHAT_MODEL, "LLaMA", "llama")
+INFILLER = Role("infiller", "google-t5/t5-small", "T5-large", "t5-large")
+SENTENCE_PARAPHRASER = Role("sentence-paraphraser", "google/flan-t5-base", "Pegasus", "pegasus")
+PASSAGE_PARAPHRASER = Role("passage-paraphraser", "google/flan-t5-base", "DIPPER", "dipper")
+RANKER = Role("ranker", "openai-community/gpt2")
+WORDNET = Role("wordnet", "")  # A folder of WordNet's own files.
+
+
+def load(kind: Callable[..., M], attack: Attack, role: Role) -> M:
+    return _load(kind, attack.model(role), attack.settings.precision, attack.settings.device)
+
+
+@lru_cache(maxsize=3)  # All the paper's models would not fit in memory together.
+def _load(kind: Callable[..., Any], name: str, precision: str, device: str) -> Any:
+    return kind(name, precision=precision, device=device)

@@ -1,0 +1,41 @@
+"""The transformations that treat each character alike wherever it stands, so that what they leave can be counted."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import unicodedata2
+
+from untamper.defenses.baselines import RawNfkc, RawSkeleton
+from untamper.watermarks.characters import Channel, tables
+
+MIXED_SCRIPT = "mixed-script"
+_BESIDE_LATIN = frozenset({"Jpan", "Kore", "Hanb"})  # What UTS #39's Highly Restrictive level lets Latin mix with.
+_NFKC, _SKELETON = RawNfkc().fold, RawSkeleton().fold
+
+_FOLDS: dict[str, Callable[[str], str]] = {
+    "none": str,
+    "nfc": lambda form: unicodedata2.normalize("NFC", form),
+    "copy-paste": lambda form: "" if tables.is_invisible(form) else form,
+    MIXED_SCRIPT: str,
+    "nfkc-raw": _NFKC,
+    "skeleton-raw": lambda form: form if tables.is_invisible(form) else _SKELETON(form),
+    "full-skeleton": _SKELETON,
+    "combined": lambda form: _SKELETON(_NFKC(form)),
+}
+LADDER = tuple(_FOLDS)
+
+
+@lru_cache(maxsize=1 << 18)
+def outcome(transform: str, form: str, original: str, channel: Channel) -> str:
+    """What becomes of a form that was written for `original`. An empty gap is an empty string."""
+    if transform == MIXED_SCRIPT and tables.script(original or " ") in channel.usual_scripts:
+        return original if mixes_scripts(original + form) else form
+    return _FOLDS[transform](form) if form else ""
+
+
+def mixes_scripts(word: str) -> bool:
+    """Whether it fails the Highly Restrictive level of UTS #39."""
+    sets = [found for found in map(tables.script_set, word) if found]
+    if not sets or frozenset.intersection(*sets):
+        return False
+    return not _BESIDE_LATIN.intersection(*(found for found in sets if "Latn" not in found))

@@ -1,0 +1,70 @@
+"""Runs the study and writes its files."""
+
+from dataclasses import asdict
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from untamper.bench.channels.fairness import Point, fairness
+from untamper.bench.channels.findings import findings
+from untamper.bench.channels.language import Profile, Row, Settings, measure
+from untamper.bench.channels.plots import plot_capacity, plot_ladder, plot_spans
+from untamper.bench.grouping import group
+from untamper.bench.harm_corpus import HonestText, choose_languages, load_honest_texts
+from untamper.bench.progress import Progress, silent
+from untamper.bench.report import Block, Picture
+from untamper.bench.results import write_results
+from untamper.errors import UntamperError
+from untamper.jobs import open_pool, usable_cores
+from untamper.watermarks.characters.channel import check_settings
+from untamper.watermarks.characters.tables import is_invisible
+
+_STEP = "Marking and cleaning each language"
+
+
+class Report(NamedTuple):
+    rows: list[Row]
+    blocks: list[Block]
+    files: list[Path]
+
+
+def run(settings: Settings, out: Path, progress: Progress = silent, ray: str | None = None) -> Report:
+    check_settings(None, settings.policy, "both")
+    corpus = _load(settings)
+    profiles: list[Profile] = []
+    rows: list[Row] = []
+    progress(_STEP, 0, len(corpus))
+    with open_pool(min(usable_cores(), len(corpus)), ray) as pool:
+        for profile, of_language in pool.map(partial(measure, settings), corpus.items()):
+            profiles.append(profile)
+            rows += of_language
+            progress(_STEP, len(profiles), len(corpus))
+    fair = {
+        transform: fairness([Point(row.language, row.script, row.bits_per_char) for row in found], settings.seed)
+        for transform, found in group(rows, lambda row: row.transform).items()
+    }
+    pictures = [
+        Picture("Capacity by language", plot_capacity(rows, out / "capacity.png")),
+        Picture("What each transformation leaves, with a dot for each language", plot_ladder(rows, out / "ladder.png")),
+        Picture("Text that the keyed detector needs", plot_spans(rows, out / "spans.png")),
+    ]
+    blocks = [*pictures, *findings(rows, profiles, fair)]
+    more = {"languages": profiles, "fairness": fair}
+    written = write_results(out, "bench channels", asdict(settings), settings.seed, rows, blocks, more)
+    return Report(rows, blocks, written + [picture.path for picture in pictures])
+
+
+def _load(settings: Settings) -> dict[str, list[HonestText]]:
+    if settings.data:
+        corpus = load_honest_texts(settings.data, settings.text_column)
+    else:
+        shipped = orjson.loads(files(__package__).joinpath("cldr_text.json").read_bytes())
+        corpus = {language: list(map(HonestText, texts)) for language, texts in shipped.items()}
+    chosen = {name: texts[: settings.limit] for name, texts in choose_languages(corpus, settings.languages).items()}
+    for name, texts in chosen.items():
+        if any(all(map(is_invisible, item.text)) for item in texts):
+            raise UntamperError(f"a text in {name!r} has only invisible characters, and cannot carry a mark")
+    return chosen

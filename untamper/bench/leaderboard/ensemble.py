@@ -1,0 +1,100 @@
+"""Fits the ensemble, and judges it on attacks and texts that it was not fitted on."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from zlib import crc32
+
+import numpy as np
+
+from untamper.bench.documents import Document
+from untamper.bench.grid import family
+from untamper.bench.grouping import group
+from untamper.bench.leaderboard.plan import ENSEMBLE
+from untamper.bench.metrics import Bootstrap
+from untamper.bench.readings import Readings
+from untamper.bench.rows import Judge
+from untamper.bench.trials import Trial
+from untamper.detectors.ensemble import Fit, Member
+
+_FOLDS = 5
+_QUANTILES = np.linspace(0, 1, 21)
+_PENALTY = 0.01
+# Attacks that make another's edits under a name of their own.
+_ALSO_MAKES = {"zero-width": {"format"}, "adaptive": {"typo", "homoglyph", "format", "case", "whitespace"}}
+
+
+class Fitter:
+    """Fits on undefended scores, so that one ensemble stands behind every defense, as any other detector does."""
+
+    def __init__(self, trials: Sequence[Trial], members: Sequence[str], model: str, readings: Readings) -> None:
+        self._trials, self._members, self._model, self._readings = trials, members, model, readings
+        self._fits: dict[tuple[frozenset[str], int], Fit | None] = {}
+
+    def judge(self, attack: str, bootstrap: Bootstrap) -> Judge:
+        """Scores each text with a fit that saw neither this attack nor any text of the same source."""
+
+        def score(document: Document, behind: str) -> float | None:
+            kinds, fold = key = _kinds(attack), _fold(document)
+            if key not in self._fits:
+                self._fits[key] = self.fit(lambda other: not kinds & _kinds(other), lambda d: _fold(d) != fold)
+            fit = self._fits[key]
+            return None if fit is None else fit.combine(self._scores(document, behind))
+
+        return Judge(ENSEMBLE, score, bootstrap)
+
+    def fit(
+        self, has_attack: Callable[[str], bool] = bool, has_document: Callable[[Document], bool] = bool
+    ) -> Fit | None:
+        """The classes weigh the same. Among machine texts, so do the unattacked ones and those of each attack."""
+
+        def table(documents: Sequence[Document]) -> np.ndarray:
+            rows = (list(self._scores(d, "none").values()) for d in dict.fromkeys(documents) if has_document(d))
+            return np.array([row for row in rows if None not in row], float).reshape(-1, len(self._members))
+
+        trials = self._trials
+        attacks = group((trial for trial in trials if has_attack(trial.attack)), lambda trial: family(trial.attack))
+        sides = [[d for trial in found for d in trial.attacked_machine] for found in attacks.values()]
+        human = table([d for trial in trials for d in trial.human])
+        machine = [t for t in map(table, [[d for trial in trials for d in trial.machine], *sides]) if len(t)]
+        return fit_weights(self._model, self._members, human, machine) if len(human) and machine else None
+
+    def _scores(self, document: Document, behind: str) -> dict[str, float | None]:
+        return {name: self._readings.score_of(document.text, behind, name) for name in self._members}
+
+
+def fit_weights(model: str, names: Sequence[str], human: np.ndarray, machine: Sequence[np.ndarray]) -> Fit:
+    """Logistic regression with no negative weight.
+
+    Attacked texts are less likely than human ones, and a free fit would learn to accuse a person who spells badly.
+    """
+    from scipy.optimize import minimize  # Slow to import.
+    from scipy.special import expit
+
+    scores = np.vstack([human, *machine])
+    signs = np.repeat([-1, 1], [len(human), len(scores) - len(human)])
+    shares = np.concatenate(
+        [np.full(len(human), 1 / len(human)), *(np.full(len(t), 1 / len(t) / len(machine)) for t in machine)]
+    )
+    members = [Member(np.quantile(column, _QUANTILES).tolist()) for column in scores.T]
+    places = np.column_stack([*map(Member.place, members, scores.T), np.ones(len(scores))])
+    penalties = np.append(np.full(len(names), _PENALTY), 0)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        margins = signs * (places @ weights)
+        slope = -(shares * signs * expit(-margins)) @ places + 2 * penalties * weights
+        return shares @ np.logaddexp(0, -margins) + penalties @ weights**2, slope
+
+    bounds = [(0, None)] * len(names) + [(None, None)]
+    *weights, bias = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x.tolist()
+    weighted = (replace(member, weight=weight) for member, weight in zip(members, weights, strict=True))
+    return Fit(model, dict(zip(names, weighted, strict=True)), bias)
+
+
+def _kinds(attack: str) -> frozenset[str]:
+    families = {re.split("[:@]", link)[0] for link in attack.split("+")}
+    return frozenset(families.union(*(_ALSO_MAKES.get(name, ()) for name in families)))
+
+
+def _fold(document: Document) -> int:
+    return crc32(document.source.encode()) % _FOLDS

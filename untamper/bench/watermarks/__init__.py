@@ -1,0 +1,1 @@
+"""`bench watermarks`: what translating and summarizing cost four token watermarks, and what wins them back."""

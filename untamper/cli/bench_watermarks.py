@@ -1,0 +1,73 @@
+"""`bench watermarks`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from untamper.cli.attack import AttackModels, split_roles
+from untamper.cli.findings import print_findings
+from untamper.cli.options import Ray, split_names
+from untamper.cli.progress import progress_bar
+from untamper.cli.watermark import KeyFile
+from untamper.errors import require_extra
+from untamper.watermarks import find_key
+from untamper.watermarks.options import Options
+
+_Names = list[str] | None
+
+
+def watermarks(
+    scheme: Annotated[
+        _Names, typer.Option("--scheme", "--detector", help="Repeat it; default: kgw, unigram, sir and x-sir.")
+    ] = None,
+    attack: Annotated[_Names, typer.Option(help="Repeat it; default: all, with the length control.")] = None,
+    defense: Annotated[
+        _Names, typer.Option(help="unicode, length-aware, back-translation or retrieval. Repeat it; default: all.")
+    ] = None,
+    config: Annotated[
+        Literal["small", "paper"], typer.Option(help="small runs on a CPU; paper has its models and five languages.")
+    ] = "small",
+    language: Annotated[_Names, typer.Option(help="A pivot, such as de. Repeat it; default: the config's.")] = None,
+    attack_model: AttackModels = None,
+    generator: Annotated[str, typer.Option(help="The model that writes the marked texts.")] = Options.model,
+    tokens: Annotated[int, typer.Option(min=20, help="Tokens in each text.")] = 200,
+    data: Annotated[Path | None, typer.Option(help="A table of English human text. Default: news.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="Test pairs. Half as many again set the thresholds.")] = 20,
+    stored: Annotated[int, typer.Option(min=0, help="How many texts retrieval searches.")] = 10_000,
+    records: Annotated[Path | None, typer.Option(help="A table of machine text to store ahead of Wikipedia.")] = None,
+    key_file: KeyFile = None,
+    precision: Annotated[str, typer.Option(help="fp32, bf16, or auto for the faster.")] = "auto",
+    seed: Annotated[int, typer.Option(min=0, help="Seed for the split, the texts and the attacks.")] = 0,
+    ray: Ray = None,
+    out: Annotated[Path, typer.Option(help="Folder for the results.")] = Path("bench-results/watermarks"),
+) -> None:
+    """Measure what translating and summarizing cost token watermarks, and what each defense wins back."""
+    require_extra("bench", "bench watermarks")
+    from untamper.bench.watermarks.plan import ATTACKS, CONFIGURATIONS, DEFENSES, RECIPE, SCHEMES, Settings
+    from untamper.bench.watermarks.run import run
+    from untamper.scoring.candidates.precision import fastest_precision
+
+    chosen = CONFIGURATIONS[config]
+    settings = Settings(
+        schemes=_distinct(scheme) or SCHEMES,
+        attacks=_distinct(attack) or ATTACKS,
+        defenses=_distinct(defense) or DEFENSES,
+        languages=_distinct(language) or chosen.languages,
+        models=tuple(dict([*chosen.models, *split_roles(attack_model)]).items()),
+        limit=limit,
+        stored=stored,
+        data=data,
+        records=records,
+        seed=seed,
+        precision=fastest_precision() if precision == "auto" else precision,
+        recipe=replace(RECIPE, generator=generator, tokens=tokens),
+    )
+    with progress_bar() as progress:
+        report = run(settings, find_key(key_file), out, progress, ray)
+    print_findings(report.blocks, report.files)
+
+
+def _distinct(names: _Names) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(split_names(names)))

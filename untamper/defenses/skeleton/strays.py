@@ -1,0 +1,54 @@
+"""Clears a text that is riddled with look-alikes which no word of Latin, Cyrillic or Greek letters accounts for.
+
+Those are twins in the other scripts, and forms such as ᵃ that mean something when they are few.
+"""
+
+import numpy as np
+
+from untamper.defenses.base import NO_REPAIR, Repair, evidence_from
+from untamper.defenses.respelling import respell
+from untamper.defenses.skeleton.flagging import LOOKALIKE_LETTERS
+from untamper.text import kinds
+from untamper.text.edits import Edit
+from untamper.text.scan import Text
+
+STRAY_KINDS = kinds.RARE_FORM | kinds.FOREIGN
+# Formulas and quotations use a few such characters again and again. A marker draws on the whole table.
+_FEWEST_DIFFERENT = 7
+_SMALLEST_SHARE = 0.015
+_KEPT_SIGNS = frozenset(kinds.TYPESET_PUNCTUATION + "—…«»„")
+
+
+def repair_strays(text: Text, language: str | None) -> Repair:
+    strays = _stray_positions(text)
+    if not _are_many(strays, text):
+        return NO_REPAIR
+    edits, own = respell(text.string, language, "skeleton")
+    edits = [edit for edit in edits if _undoes_disguise(text, edit, own)]
+    repaired = np.isin(strays, [position for start, end, _, _ in edits for position in range(start, end)])
+    # Counting only what can be repaired keeps a second cleaning from finding more.
+    return Repair(edits, evidence_from(LOOKALIKE_LETTERS, edits)) if _are_many(strays[repaired], text) else NO_REPAIR
+
+
+def _stray_positions(text: Text) -> np.ndarray:
+    """Rare forms inside words, and letters that stand alone among those of another script."""
+    found, scripts = text.kinds, text.scripts
+    lettered = text.has(kinds.LETTER | kinds.MARK)
+    rare = (found[1:-1] & (kinds.RARE_FORM | kinds.STYLED | kinds.PRESENTATION) == kinds.RARE_FORM) & lettered[2:]
+    alone = (found[1:-1] & kinds.FOREIGN != 0) & (scripts[1:-1] != scripts[:-2]) & (scripts[1:-1] != scripts[2:])
+    return ((rare | alone) & lettered[:-2]).nonzero()[0] + 1
+
+
+def _are_many(strays: np.ndarray, text: Text) -> bool:
+    enough = max(_FEWEST_DIFFERENT, _SMALLEST_SHARE * len(text.string))
+    return len(strays) >= enough and len(set(text.codes[strays].tolist())) >= _FEWEST_DIFFERENT
+
+
+def _undoes_disguise(text: Text, edit: Edit, own: frozenset[str]) -> bool:
+    """Respelling also guesses among a language's own letters, and drops spacing. There the writer's choice stands."""
+    present = int(np.bitwise_or.reduce(text.kinds[edit.start : edit.end]))
+    written = text.string[edit.start : edit.end]
+    if present & (kinds.INVISIBLE | kinds.WHITE_SPACE) or written in _KEPT_SIGNS or not edit.replacement:
+        return False
+    same_script = text.scripts[edit.start] == kinds.SCRIPT_TABLE[ord(edit.replacement[0])]
+    return not (same_script and own.issuperset(written))

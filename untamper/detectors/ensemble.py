@@ -1,0 +1,70 @@
+"""`ensemble`: a weighted sum of other detectors, each of which has a different loophole."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import orjson
+from numpy.typing import ArrayLike, NDArray
+
+from untamper.detectors.base import Detector, DetectorSettings
+from untamper.detectors.panel import Panel
+from untamper.errors import UntamperError
+from untamper.files.reading import read_text
+
+_SHIPPED = Path(__file__).with_suffix(".json")
+
+
+@dataclass(frozen=True)
+class Member:
+    """A detector's scores count by their place among `quantiles`, so that no scale or outlier outweighs the rest."""
+
+    quantiles: list[float]
+    weight: float = 0.0
+
+    def place(self, scores: ArrayLike) -> NDArray[np.float64]:
+        return np.interp(np.asarray(scores), self.quantiles, np.linspace(-1, 1, len(self.quantiles)))
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: str  # The zero-shot members' quantiles hold for this model alone.
+    members: Mapping[str, Member]
+    bias: float
+
+    def combine(self, scores: Mapping[str, float | None]) -> float | None:
+        """Log-odds of machine, for classes of equal size. None if any member gave no score."""
+        total = self.bias
+        for name, member in self.members.items():
+            if (score := scores[name]) is None:
+                return None
+            total += member.weight * float(member.place(score))
+        return total
+
+
+class Ensemble(Detector):
+    """The kind is an `ensemble.json` that `bench leaderboard` wrote. The default was fitted on its news pairs."""
+
+    def __init__(self, kind: str, settings: DetectorSettings) -> None:
+        super().__init__(kind, settings)
+        self.fit = read_fit(Path(kind) if kind else _SHIPPED)
+        self._panel = Panel(self.fit.members, replace(settings, model=self.fit.model))
+
+    def score(self, texts: Sequence[str]) -> list[float | None]:
+        found = self._panel.score(texts)
+        return [self.fit.combine(dict(zip(found, row, strict=True))) for row in zip(*found.values(), strict=True)]
+
+
+def read_fit(path: Path) -> Fit:
+    try:
+        record = orjson.loads(read_text(path))
+        members = {
+            name: Member(sorted(map(float, member["quantiles"])), float(member["weight"]))
+            for name, member in record["members"].items()
+        }
+        if not members or any(name.startswith("ensemble") or not m.quantiles for name, m in members.items()):
+            raise ValueError
+        return Fit(str(record["model"]), members, float(record["bias"]))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise UntamperError(f"{path} is not an ensemble.json from bench leaderboard") from None

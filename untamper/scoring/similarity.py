@@ -1,0 +1,57 @@
+"""How much of a text's meaning another keeps: BERTScore (Zhang et al., 2019) and BARTScore (Yuan et al., 2021)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from transformers import AutoModel, AutoModelForSeq2SeqLM
+
+from untamper.scoring.cpu import speed_up
+from untamper.scoring.loading import find_device, find_dtype, load_model, load_tokenizer, longest_input
+
+_DEPTH = 0.75  # BERTScore's authors found the best layer at about this share of most encoders.
+_RESERVED_POSITIONS = 2
+
+
+class _Similarity:
+    """Reads as much of each text's start as fits the model's window."""
+
+    auto_class: Any
+    role: str
+
+    def __init__(self, model: str, *, precision: str = "fp32", device: str = "auto") -> None:
+        self._device, dtype = find_device(device), find_dtype(precision)
+        self._tokenizer = load_tokenizer(model)
+        self._model = load_model(self.auto_class, model, self.role, dtype, self._device)
+        self._window = longest_input(self._model.config, self._tokenizer, _RESERVED_POSITIONS)
+        if self._device.type == "cpu":
+            speed_up(self._model, dtype)
+
+    def _encode(self, text: str) -> dict[str, torch.Tensor]:
+        ids = self._tokenizer([text], truncation=True, max_length=self._window, return_tensors="pt").input_ids
+        return {"input_ids": ids.to(self._device), "attention_mask": torch.ones_like(ids, device=self._device)}
+
+
+class BertScore(_Similarity):
+    auto_class, role = AutoModel, "a text encoder"
+
+    def compare(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """F1, not rescaled."""
+        from torchmetrics.functional.text import bert_score  # Slow to import.
+
+        options = {"model": self._model, "num_layers": round(_DEPTH * self._model.config.num_hidden_layers)}
+        # One pair at a time, since torchmetrics 1.9 sorts a batch by length and puts it back in another order.
+        scores = (bert_score(*map(self._encode, pair), device=self._device, **options) for pair in pairs)  # type: ignore
+        return [float(score["f1"]) for score in scores]  # type: ignore[arg-type]
+
+
+class BartScore(_Similarity):
+    auto_class, role = AutoModelForSeq2SeqLM, "a sequence-to-sequence model"
+
+    @torch.inference_mode()
+    def compare(self, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """The mean log-probability of the first text's tokens, given the second."""
+        return [
+            -float(self._model(**self._encode(after), labels=self._encode(before)["input_ids"], use_cache=False).loss)
+            for before, after in pairs
+        ]
