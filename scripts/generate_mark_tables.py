@@ -39,7 +39,7 @@ def script_code(character: str) -> str:
 
 
 def language_scripts() -> dict[str, list[str]]:
-    found = defaultdict(set)
+    found: dict[str, set[str]] = defaultdict(set)
     for name in locales():
         codes = icu.Script.getCode(icu.Locale(name).addLikelySubtags().getName())
         found[icu.Locale(name).getLanguage()] |= {icu.Script(code).getShortName() for code in codes}

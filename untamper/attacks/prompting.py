@@ -79,7 +79,7 @@ class SubstitutedGeneration(_Instructed):
 
     def write(self, order: Order, rate: float) -> list[Attacked]:
         pairs = _PAIRS[: ceil(rate * len(_PAIRS) - 1e-9)]
-        rules = "".join(f" Substitute all '{a}'s with '{b}'s and all '{b}'s with '{a}'s." for a, b in pairs)
+        rules = "".join(" Substitute all '{0}'s with '{1}'s and all '{1}'s with '{0}'s.".format(*p) for p in pairs)
         cipher = swapping(pairs)
         prompts = order.prompts
         replies = self.replies(order, [f"{_TASK}{rules}\n{p}" for p in prompts], [p.translate(cipher) for p in prompts])

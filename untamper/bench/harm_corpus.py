@@ -56,7 +56,7 @@ def _django_translations() -> dict[str, list[HonestText]]:
     package = find_spec("django")
     if package is None or package.origin is None:
         raise UntamperError("the default corpus needs the [bench] extra: in the checkout, run pip install '.[bench]'")
-    messages = defaultdict(list)
+    messages: dict[str, list[str]] = defaultdict(list)
     for path in sorted(Path(package.origin).parent.glob("**/LC_MESSAGES/*.mo")):
         with path.open("rb") as file:
             catalog = vars(gettext.GNUTranslations(file))["_catalog"]  # gettext has no public way to list messages.

@@ -66,11 +66,12 @@ Block = Heading | Note | Table | Picture | EditedText | Folded
 
 
 def show(figure: float | None, form: str) -> str:
-    return "-" if figure is None else format(figure, f"z{form}")
+    sign = "+" * form.startswith("+")
+    return "-" if figure is None else format(figure, f"{sign}z{form.removeprefix(sign)}")
 
 
 def show_range(bounds: Sequence[float] | None, form: str) -> str:
-    return "-" if bounds is None else "–".join(show(bound, form) for bound in bounds)
+    return "-" if bounds is None else (" to " if "+" in form else "–").join(show(bound, form) for bound in bounds)
 
 
 def render(title: str, blocks: Sequence[Block]) -> str:

@@ -110,7 +110,7 @@ def detector_figures(trial: Trial, defense: str, judge: Judge) -> dict[str, Figu
     }
 
 
-def text_figures(trial: Trial, defense: str, readings: Readings) -> dict[str, float | None]:
+def text_figures(trial: Trial, defense: str, readings: Readings) -> dict[str, Any]:
     defended = readings.defended[defense]
 
     def flagged(documents: Sequence[Document]) -> float | None:

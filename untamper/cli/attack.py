@@ -56,7 +56,9 @@ def attack(
     check_attacks([chosen], settings.models)
     imitated = read_text(example) if example else None
     text, edits, carried_out = chosen(Sample(read_text(file), prompt, example=imitated), rate, Random(seed))
-    listed = edits and [{"start": start, "end": end, "replacement": new} for start, end, new, _ in edits]
+    listed = (
+        None if edits is None else [{"start": start, "end": end, "replacement": new} for start, end, new, _ in edits]
+    )
     record = {"text": text, "edits": listed, "carried_out": carried_out, "stand_ins": chosen.stand_ins}
     output = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) if as_json else text.encode()
     if out:

@@ -20,7 +20,7 @@ class Decoder(Protocol):
 
 def start_decoder(model: Any, ids: Tensor, seen: Tensor, new_tokens: int) -> Decoder | None:
     """None for the models and devices that are left to transformers' `generate`."""
-    decoder = {"gpt2": _Gpt2, "t5": _T5, "mt5": _T5}.get(model.config.model_type)
+    decoder: Any = {"gpt2": _Gpt2, "t5": _T5, "mt5": _T5}.get(model.config.model_type)
     if decoder is None or model.device.type != "cpu":
         return None
     # `speed_up` leaves the precision that it multiplies in with each layer.

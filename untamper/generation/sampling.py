@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -52,7 +52,7 @@ def sample(
         if size := options.pop("no_repeat_ngram_size", 0):
             steers.insert(0, NoRepeatNGramLogitsProcessor(size))
         if size := options.pop("encoder_no_repeat_ngram_size", 0):
-            steers.insert(0, EncoderNoRepeatNGramLogitsProcessor(size, ids))
+            steers.insert(0, EncoderNoRepeatNGramLogitsProcessor(size, cast(torch.LongTensor, ids)))
         return _decode(decoder, end_tokens(model), filler, sampler, is_done, in_turn(steers), **options)
     plain = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0, "pad_token_id": filler}
     config = GenerationConfig(**plain | options)

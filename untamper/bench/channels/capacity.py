@@ -69,7 +69,7 @@ def substitution_bits(text: str, channel: Channel) -> dict[str, float]:
 
     found = {policy: bits(replace(channel, policy=policy), lambda *_: True) for policy in POLICIES}
     for name in FAMILIES:
-        found[name] = bits(channel, lambda *pair, name=name: family(*pair) == name)  # type: ignore[misc]
+        found[name] = bits(channel, lambda *pair, name=name: family(*pair) == name)
     return found | {"allowed": bits(channel, lambda _, substitute: tables.is_allowed(substitute))}
 
 

@@ -1,7 +1,6 @@
 """Whether capacity follows a language's script, or how well resourced the language is."""
 
 from collections.abc import Sequence
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +51,7 @@ def fairness(points: Sequence[Point], seed: int) -> Fairness:
 
     classed = [(point.script, found, point.bits) for point in points if (found := resource_class(point.language))]
     by_script = group(classed, lambda entry: entry[0]).values()
-    medians = np.array([[median(entry[n] for entry in found) for n in (1, 2)] for found in by_script]).reshape(-1, 2)
+    medians = np.array([np.median([entry[1:] for entry in found], 0) for found in by_script]).reshape(-1, 2)
     count = len(medians)
     drawn = medians[np.vstack([np.arange(count), random.integers(max(count, 1), size=(_DRAWS, count))])]
     latin = np.array([entry[1:] for entry in classed if entry[0] == "Latn"]).reshape(-1, 2)

@@ -78,7 +78,7 @@ def _fairness(fair: Mapping[str, Fairness]) -> Table:
         [
             name,
             *(show(found.script_share, ".3f"), show(found.script_p, ".4f"), show(found.resource_rho, "+.2f")),
-            show_range(found.resource_interval, "+.2f").replace("–", " to "),
+            show_range(found.resource_interval, "+.2f"),
             *(show(found.latin_rho, "+.2f"), show(found.latin_p, ".2f")),
         ]
         for name, found in fair.items()

@@ -18,7 +18,7 @@ _DETECTED, _FALSE_POSITIVES = 0.95, 0.01
 class Trials(NamedTuple):
     auroc: float  # On the longest spans.
     shortest_span: int | None  # None if even the longest falls short.
-    count: int
+    trials: int
 
 
 def run_trials(marked: Marked, found: Codes) -> Trials:

@@ -174,8 +174,7 @@ def _in_the_paper(detector: str) -> str:
 
 def _estimate(figure: Figure, form: str) -> str:
     bounds = interval(figure)
-    spread = show_range(bounds, form).replace("–", " to " if "+" in form else "–")
-    return "-" if bounds is None else f"{show(value(figure), form)} ({spread})"
+    return "-" if bounds is None else f"{show(value(figure), form)} ({show_range(bounds, form)})"
 
 
 def _percent(figure: Figure | None) -> str:

@@ -45,7 +45,7 @@ def plan(settings: Settings, arrived: Sequence[str]) -> list[Grid]:
     """`arrived` names the attacks that the data came with, which take the place of the default ones."""
     if ENSEMBLE in settings.detector_names and not settings.members:
         raise UntamperError("the ensemble is fitted from the other detectors: add some, such as --detector fast")
-    grids = []
+    grids: list[Grid] = []
     for attack in _expand(settings.attacks, attack_groups(settings.sweep)) if settings.attacks or not arrived else ():
         rates = settings.rates or (entry(attack).swept if settings.sweep else entry(attack).rates)
         grids += _grids(settings, attack, tuple(sorted(set(rates))))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Cell(NamedTuple):
 def make_cells(
     trial: Trial, defense: str, judges: Sequence[Judge], budget: Budget, readings: Readings, settings: Settings
 ) -> Iterator[Cell]:
-    shared = text_figures(trial, defense, readings) | {
+    shared: dict[str, Any] = text_figures(trial, defense, readings) | {
         "category": trial.attack if trial.rate is None else entry(trial.attack).category,
         "budget": budget,
         "carried_out": trial.carried_out,

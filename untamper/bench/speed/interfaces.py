@@ -49,7 +49,7 @@ _FEATURES = (
 
 
 def measure(settings: SpeedSettings) -> list[SpeedRow]:
-    rows = []
+    rows: list[SpeedRow] = []
     for feature in _FEATURES:
         texts = _attacked_texts(feature.attack, Random(settings.seed))
         how = ("--detector", feature.detector) if feature.detector else ("--upstream", _NO_UPSTREAM)

@@ -29,10 +29,10 @@ def measure(settings: SpeedSettings) -> list[SpeedRow]:
     whole = [row[:_TOKENS] for row in readers["kgw"].vocabulary.encode(human_news()) if len(row) >= _TOKENS]
     rows = Random(settings.seed).sample(whole, min(settings.limit or _TEXTS, len(whole)))
     config = WatermarkingConfig(hashing_key=int(key.secret))
-    theirs = WatermarkDetector(load_config(readers["kgw"].options.model), "cpu", config)
+    theirs: Any = WatermarkDetector(load_config(readers["kgw"].options.model), "cpu", config)
     contenders: dict[str, Callable[[Any], Any]] = {
         _BASELINE: lambda rows: theirs(torch.tensor(rows), return_dict=True).z_score,
-        **{name: lambda rows, r=reader: [e.z for e in r.read_ids(rows)] for name, reader in readers.items()},  # type: ignore[misc]
+        **{name: lambda rows, r=reader: [e.z for e in r.read_ids(rows)] for name, reader in readers.items()},
     }
     timed = {name: _time(read, rows) for name, read in contenders.items()}
     (their_speed, their_z), case, found = timed[_BASELINE], f"{len(rows)} texts of {_TOKENS} tokens", []

@@ -42,7 +42,8 @@ def load_generator(name: str, precision: str) -> "generation.Generator":
 
 def load_articles(data: Path | None, recipe: Recipe, precision: str, seed: int) -> list[Article]:
     """Shuffled, with one for each prompt."""
-    generator, articles = load_generator(recipe.generator, precision), {}
+    generator = load_generator(recipe.generator, precision)
+    articles: dict[str, Article] = {}
     for number, text in enumerate(read_texts(data, "human") if data else human_news()):
         prompt = whole_words(generator, text, recipe.prompt_tokens)
         rest = " ".join(text.split())[len(prompt) :].strip()

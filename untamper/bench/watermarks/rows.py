@@ -84,7 +84,8 @@ def make_rows(
         for defense in settings.defenses_of(case):
             found = scored[defense][case, scheme]
             cutoff = equal_error_threshold(*(_ranked(scores[count:]) for scores in found))
-            figures = _figures(*tested(found), cutoff) | {
+            human, machine = tested(found)
+            figures = _figures(human, machine, cutoff) | {
                 "auroc_clean": auroc(*tested(scored["none"][CLEAN, scheme])),
                 "meaning_kept": kept.weights @ kept.values / count,
             }
