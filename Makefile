@@ -9,8 +9,9 @@ CPU_TORCH := torch==2.13.0+cpu
 run: $(VENV)/.bench
 	$(BIN)/bench defenses --attack homoglyph
 
+# A thread each, since two models that both use every core slow each other several times over.
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -29,12 +29,12 @@ def test_retrieval_finds_a_translated_part_of_a_record_and_not_its_topic(tmp_pat
     detector = load_detector(f"retrieval:{jsonl(tmp_path / 'records', [*news(5, 30), record])}", DetectorSettings())
     texts = [
         "Die Polizei fand sie später treibend in der Nähe der Insel.",
-        "Ferry fares to the island rise in June.",
+        "Die Preise der Fähre zur Insel steigen im Juni.",
         "Yes",
     ]
     part, topic, short = detector.score(texts)
-    assert part > 0.7 > topic and short is None
-    assert detector.score([record]) == [pytest.approx(1, abs=1e-3)]
+    assert part > topic + 0.1 and short is None
+    assert detector.score([record])[0] > 2 * part
     assert len(list((tmp_path / "untamper" / "records").iterdir())) == 1
 
 

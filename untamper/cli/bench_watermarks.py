@@ -24,7 +24,7 @@ def watermarks(
     ] = None,
     attack: Annotated[_Names, typer.Option(help="Repeat it; default: all, with the length control.")] = None,
     defense: Annotated[
-        _Names, typer.Option(help="unicode, length-aware, back-translation or retrieval. Repeat it; default: all.")
+        _Names, typer.Option(help="Such as unicode, back-translation or retrieval. Repeat it; default: all.")
     ] = None,
     config: Annotated[
         Literal["small", "paper"], typer.Option(help="small runs on a CPU; paper has its models and five languages.")

@@ -64,6 +64,7 @@ def _curve(axes: "Axes", rows: Sequence[Row], index: int) -> None:
         label=rows[0].detector,
     )
     axes.set_xlabel(label)
+    axes.locator_params("x", nbins=3)
     axes.xaxis.set_inverted(label == "BERTScore")
 
 

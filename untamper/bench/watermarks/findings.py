@@ -6,7 +6,7 @@ from statistics import fmean
 from untamper.bench.grouping import group
 from untamper.bench.report import Block, Heading, Note, Table, show, show_range
 from untamper.bench.watermarks.false_positives import STATED_RATES, FalsePositives
-from untamper.bench.watermarks.plan import CLEAN, Case, Settings
+from untamper.bench.watermarks.plan import CLEAN, Case, Settings, translates
 from untamper.bench.watermarks.rows import Row
 
 # Table 1 of the CLSA paper: AUROC with no attack, after CLSA, and after CLSA with back-translation.
@@ -37,7 +37,7 @@ def findings(
     if records:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in records.items())
         yield Note(f"Retrieval needs the provider's records. It searched {sum(records.values()):,} texts: {kinds}.")
-    if any(row.defense == "back-translation" for row in rows):
+    if any(translates(row.defense) for row in rows):
         searched = ", ".join(settings.searched_languages)
         yield Note(f"Back-translation searched {searched}, calibrated on {settings.validation} other human texts.")
     if any(row.attack == "clsa" for row in rows):

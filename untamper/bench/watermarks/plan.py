@@ -13,7 +13,7 @@ HUMAN = "human"
 SCHEMES = ("kgw", "unigram", "sir", "x-sir")
 ATTACKS = ("homoglyph", "paraphrase", "truncate", "translation", "cwra", "clsa", "clsa-back")
 PIVOTING = ("translation", "cwra", "clsa", "clsa-back")
-DEFENSES = ("none", "unicode", "length-aware", "back-translation", "retrieval")
+DEFENSES = ("none", "unicode", "length-aware", "back-translation", "retrieval", "back-translation+retrieval")
 RECIPE = Recipe(tokens=200)  # Not counting the prompt, which a reader seldom has.
 
 _OTHER_LANGUAGES = ("de", "fr")
@@ -52,6 +52,10 @@ class Case(NamedTuple):
 CLEAN = Case("none")
 
 
+def translates(defense: str) -> bool:
+    return defense.startswith("back-translation")
+
+
 @dataclass(frozen=True)
 class Settings:
     """It holds no key, since it is written into the results."""
@@ -72,6 +76,10 @@ class Settings:
     @property
     def validation(self) -> int:
         return max(self.limit // 2, _FEWEST_VALIDATION)
+
+    @property
+    def retrieves(self) -> bool:
+        return any(defense.endswith("retrieval") for defense in self.defenses)
 
     @property
     def cases(self) -> list[Case]:
@@ -99,7 +107,7 @@ class Settings:
     def defenses_of(self, case: Case) -> list[str]:
         """Back-translation is by far the slowest, and is tried where a pivot was used."""
         wanted = dict.fromkeys(["none", *self.defenses])
-        return [defense for defense in wanted if defense != "back-translation" or case.attack in PIVOTING]
+        return [defense for defense in wanted if not translates(defense) or case.attack in PIVOTING]
 
     def stand_ins(self, case: Case) -> list[str]:
         if case == CLEAN:

@@ -23,7 +23,7 @@ def plot_watermarks(rows: Sequence[Row], path: Path) -> Path:
         axes.axvline(0.5, color="black", linestyle="--", linewidth=0.8)
         for row in sorted(of_scheme, key=lambda row: DEFENSES.index(row.defense)):
             index = DEFENSES.index(row.defense)
-            height = cases.index(case_of(row)) + _STEP * (index - len(DEFENSES) // 2)
+            height = cases.index(case_of(row)) + _STEP * (index - (len(DEFENSES) - 1) / 2)
             axes.hlines(height, *row.intervals["auroc"] or (nan, nan), color=COLOURS[index], linewidth=1)
             axes.plot(or_nan(row.auroc), height, "o", markersize=4, color=COLOURS[index], label=row.defense)
         axes.set_title(scheme, parse_math=False)

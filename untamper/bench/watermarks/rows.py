@@ -23,7 +23,7 @@ from untamper.bench.watermarks.plan import CLEAN, Case, Settings
 from untamper.bench.watermarks.scores import Scored
 from untamper.bench.watermarks.steps import Steps
 from untamper.bench.watermarks.texts import Texts
-from untamper.detectors.retrieval import gist
+from untamper.detectors.records import gist
 
 _FALSE_POSITIVE_RATE = 0.01
 # Below any score. A text that gets none is not accused, and leaving it out would flatter a defense that abstains.

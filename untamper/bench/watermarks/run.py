@@ -56,7 +56,7 @@ def run(settings: Settings, key: Key | None, out: Path, progress: Progress = sil
             train_if_needed(watermark, progress)
         marks, steps = {name: Mark.of(name, watermark) for name, watermark in watermarks.items()}, Steps(settings, work)
         texts = make_texts(measured, marks, settings, steps)
-        records = gather_records(texts, articles, settings, steps) if "retrieval" in settings.defenses else {}
+        records = gather_records(texts, articles, settings, steps) if settings.retrieves else {}
         defender = Defender(texts, marks, [text for of_kind in records.values() for text in of_kind], settings, steps)
         scored = {defense: defender.scores(defense) for defense in dict.fromkeys(["none", *settings.defenses])}
         changes = {pair: measure_change(*pair, texts, settings.limit, steps) for pair in scored["none"]}

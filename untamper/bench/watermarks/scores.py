@@ -1,18 +1,19 @@
 """Scores each case's texts behind each defense."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from untamper.bench.watermarks.marks import Mark
-from untamper.bench.watermarks.plan import CLEAN, HUMAN, Case, Settings
+from untamper.bench.watermarks.plan import CLEAN, HUMAN, Case, Settings, translates
 from untamper.bench.watermarks.steps import Steps
 from untamper.bench.watermarks.texts import Texts, together
 from untamper.defenses import clean_many
 from untamper.detectors.back_translation import Calibration, in_each_language
-from untamper.detectors.retrieval import Records
+from untamper.detectors.records import Records
 
 Scores = list[float | None]
+Reader = Callable[[str, Sequence[str]], Scores]  # Takes a scheme and texts.
 Groups = Mapping[tuple[Case, str], Sequence[str]]
 
 
@@ -33,14 +34,12 @@ class Defender:
         if not cases:
             return {}
         groups = {(case, writer): texts for case in cases for writer, texts in self._texts.attacked[case].items()}
-        if defense == "retrieval":
-            by_scheme = dict.fromkeys(self._marks, self._retrieve(groups))
-        elif defense == "back-translation":
-            by_scheme = self._back_translate(groups)
+        if defense == "unicode":
+            groups = together(lambda texts: [result.text for result in clean_many(texts)], groups)
+        read = {"length-aware": self._surprise, "retrieval": self._retrieve}.get(defense.rpartition("+")[2], self._z)
+        if translates(defense):
+            by_scheme = self._back_translate(groups, read)
         else:
-            if defense == "unicode":
-                groups = together(lambda texts: [result.text for result in clean_many(texts)], groups)
-            read = self._surprise if defense == "length-aware" else self._z
             by_scheme = {name: together(partial(read, name), _read_by(name, groups)) for name in self._marks}
         return {
             (case, name): Scored(found[case, HUMAN], found[case, name])
@@ -54,11 +53,14 @@ class Defender:
     def _surprise(self, scheme: str, texts: Sequence[str]) -> Scores:
         return [evidence.surprise for evidence in self._steps.read(self._marks[scheme], texts)]
 
-    def _retrieve(self, groups: Groups) -> dict[tuple[Case, str], Scores]:
-        records = Records(self._steps.embed(self._records))
-        return together(lambda texts: list(map(records.likeness, self._steps.embed(texts))), groups)
+    def _retrieve(self, _: str, texts: Sequence[str]) -> Scores:
+        return list(map(self._store.likeness, texts, self._steps.embed(texts)))
 
-    def _back_translate(self, groups: Groups) -> dict[str, dict[tuple[Case, str], Scores]]:
+    @cached_property
+    def _store(self) -> Records:
+        return Records(self._records, self._steps.embed(self._records))
+
+    def _back_translate(self, groups: Groups, read: Reader) -> dict[str, dict[tuple[Case, str], Scores]]:
         """Calibrated on the validation split's unattacked human texts, since a reader does not know the attack."""
         honest = self._texts.attacked[CLEAN][HUMAN][self._settings.limit :]
         languages, translate = self._settings.searched_languages, self._steps.translate
@@ -69,7 +71,7 @@ class Defender:
         of_honest = versions.pop((CLEAN, HUMAN))
 
         def search(scheme: str, of_texts: list[tuple[str, ...]]) -> Scores:
-            human, found = ([self._z(scheme, v) for v in zip(*rows, strict=True)] for rows in (of_honest, of_texts))
+            human, found = ([read(scheme, v) for v in zip(*rows, strict=True)] for rows in (of_honest, of_texts))
             return Calibration(human).scores(found)
 
         return {name: together(partial(search, name), _read_by(name, versions)) for name in self._marks}

@@ -18,7 +18,7 @@ from untamper.bench.watermarks.human import load_generator
 from untamper.bench.watermarks.marks import Mark, load_mark
 from untamper.bench.watermarks.plan import Case, Settings
 from untamper.bench.work import Work
-from untamper.detectors.retrieval import Vectors, embed_sentences
+from untamper.detectors.records import Vectors, embed_sentences
 from untamper.generation.languages import language_name
 from untamper.watermarks import Evidence, Key
 from untamper.watermarks.sir import MULTILINGUAL_MINILM
