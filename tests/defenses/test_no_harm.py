@@ -85,3 +85,8 @@ def test_every_emoji_sequence_survives(public_data):
     ]:
         result = clean(text)
         assert (result.text, result.tampered) == (text, False)
+
+
+def test_a_formula_with_many_subscripts_is_kept():
+    text = "The sum of aᵢxᵢ, bⱼyⱼ, cₖzₖ, dₘwₘ and eₙvₙ with fₚuₚ, gᵣtᵣ, hₛqₛ is bounded by aᵢxⱼ."
+    assert clean(text).text == text

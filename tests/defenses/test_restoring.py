@@ -152,6 +152,13 @@ def test_other_languages_are_restored(public_data, language, attack, rate, perce
     assert row.texts_flagged >= 0.99 * row.texts
 
 
+def test_a_list_of_names_is_restored_when_riddled_and_kept_when_honest():
+    roster = "Grace Whitfield, Peter Donnelly, Martin Frost, Helen Bradshaw, Colin Mercer, Ruth Osborne, Frank Dalton"
+    assert clean(load_attack("homoglyph:accents", "characters")(Sample(roster), 1, Random(0)).text).text == roster
+    honest = "Jiří Šťastný, Łucja Żółć, Çağrı Öğüt, Þórður Ægisson, Nguyễn Thị Ánh, Jānis Bērziņš, Ștefan Țăranu, " * 4
+    assert clean(honest).text == honest
+
+
 @pytest.mark.xfail(strict=True, reason="a limit stated in docs/defenses.md")
 @pytest.mark.parametrize(
     ("attacked", "original"),

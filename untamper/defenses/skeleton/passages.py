@@ -1,6 +1,7 @@
 """Finds the script and language that each word stands in, sentence by sentence."""
 
 from collections import Counter
+from collections.abc import Iterable
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -35,6 +36,9 @@ _SURE_COVERAGE = 0.65
 _SURE_AMONG_RELATIVES = 0.94
 _SURE_ENGLISH = 0.8  # Its relatives that have accents, the creoles, are spelt very differently.
 _ALPHABET_FIT = 0.85
+# A list of names has few words that a lexicon knows. If this share of its letters, and this many, have accents that no
+# one language explains, it is disguised all the same.
+_RIDDLED_SHARE, _RIDDLED_COUNT, _RIDDLED_COVERAGE = 0.3, 40, 0.3
 
 
 class Setting(NamedTuple):
@@ -66,7 +70,7 @@ def find_settings(words: Words, tag: str | None) -> list[Setting]:
         setting = Setting(script, language, certain, passage.scant and language != stated)
         for sentence in (languages == index).nonzero()[0].tolist():
             if script == written_scripts[sentence]:
-                fits = language == stated or passage.coverage >= _USABLE_COVERAGE
+                fits = language == stated or certain or passage.coverage >= _USABLE_COVERAGE
             else:  # It takes a lot to overrule the script that the letters themselves show.
                 fits = passage.coverage >= _SURE_AMONG_RELATIVES and not passage.scant
             if fits:
@@ -126,22 +130,36 @@ class _Passage:
         self.scant = len(sample) < _ENOUGH_WORDS and undisguised < _ENOUGH_PLAIN_WORDS
         if self.scant and LANGUAGE_SCRIPTS[language] == LATIN and language != "en":
             self.coverage = 0.0  # A few short words fit some language by chance. Only English is likely enough.
-        self._words = map(strings.__getitem__, members)
+        self._strings, self._members = strings, members
         self._language = language
 
+    @property
+    def _words(self) -> Iterable[str]:
+        return map(self._strings.__getitem__, self._members)
+
     def is_certain(self) -> bool:
-        if self.coverage < _SURE_COVERAGE:
-            return False
-        return (
-            self.coverage >= (_SURE_ENGLISH if self._language == "en" else _SURE_AMONG_RELATIVES)
-            or not self._may_be_relative()
-        )
+        if self.coverage >= (_SURE_ENGLISH if self._language == "en" else _SURE_AMONG_RELATIVES):
+            return True
+        if self.coverage >= _SURE_COVERAGE and not self._may_be_relative():
+            return True
+        return self.coverage >= _RIDDLED_COVERAGE and self._is_riddled()
 
     def _may_be_relative(self) -> bool:
-        letters = Counter("".join(word for word in self._words if not word[1:].islower() or word[0].islower()))
-        accents = {c: count for c, count in letters.items() if kinds.kinds_of(c) & (kinds.ACCENTED | kinds.LOOSE_MARK)}
-        foreign = {c: count for c, count in accents.items() if c not in alphabet(self._language)}
-        if len(foreign) < 5:
-            return True
-        fit = max(sum(count for c, count in foreign.items() if c in known) for known in alphabets())
-        return fit >= _ALPHABET_FIT * sum(foreign.values())
+        foreign = self._foreign_accents(word for word in self._words if not word[1:].islower() or word[0].islower())
+        return len(foreign) < 5 or _fit_an_alphabet(foreign)
+
+    def _is_riddled(self) -> bool:
+        words = list(self._words)
+        foreign = self._foreign_accents(words)
+        enough = max(_RIDDLED_COUNT, _RIDDLED_SHARE * sum(map(len, words)))
+        return sum(foreign.values()) >= enough and not _fit_an_alphabet(foreign)
+
+    def _foreign_accents(self, words: Iterable[str]) -> dict[str, int]:
+        letters, own = Counter("".join(words)), alphabet(self._language)
+        accented = kinds.ACCENTED | kinds.LOOSE_MARK
+        return {c: count for c, count in letters.items() if kinds.kinds_of(c) & accented and c not in own}
+
+
+def _fit_an_alphabet(accents: dict[str, int]) -> bool:
+    fit = max(sum(count for c, count in accents.items() if c in known) for known in alphabets())
+    return fit >= _ALPHABET_FIT * sum(accents.values())

@@ -36,6 +36,7 @@ def _stray_positions(text: Text) -> np.ndarray:
     lettered = text.has(kinds.LETTER | kinds.MARK)
     rare = (found[1:-1] & (kinds.RARE_FORM | kinds.STYLED | kinds.PRESENTATION) == kinds.RARE_FORM) & lettered[2:]
     alone = (found[1:-1] & kinds.FOREIGN != 0) & (scripts[1:-1] != scripts[:-2]) & (scripts[1:-1] != scripts[2:])
+    alone &= ~text.has(kinds.MARK)[:-2]  # Arabic and Hebrew may have a vowel mark on every letter.
     return ((rare | alone) & lettered[:-2]).nonzero()[0] + 1
 
 
