@@ -24,7 +24,7 @@ def imported_packages(path):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             names = [(prefix + alias.name).split(".") for alias in node.names]
-            yield from (name[1] for name in names if name[0] == "untamper" and name[1] in DEPTH)
+            yield from (name[1] for name in names if name[0] == "untamper" and name[1:] and name[1] in DEPTH)
 
 
 def test_imports_never_point_up_or_between_rivals():

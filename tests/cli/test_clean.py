@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -73,7 +74,8 @@ def test_tables_come_through_a_pipe():
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_nothing(tmp_path, stop):
     command = [sys.executable, "-m", "untamper", "clean", "--workers", "2", "--out", tmp_path / "out.jsonl"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background jobs inherit SIG_IGN.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=heed) as process:
         while not list(tmp_path.iterdir()):
             process.stdin.write((json.dumps({"text": "Some words. " * 200}) + "\n").encode() * 500)
         process.send_signal(stop)

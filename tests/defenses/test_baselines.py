@@ -61,6 +61,12 @@ def test_committed_tables_are_what_the_script_writes(icu_python, tmp_path):
     assert written == {path.name: path.read_bytes() for path in (ROOT / "untamper/text/data").iterdir()}
 
 
+def test_the_marks_tables_are_what_their_script_writes(icu_python, tmp_path):
+    subprocess.run([icu_python, ROOT / "scripts/generate_mark_tables.py", tmp_path], check=True)
+    name = "watermarks/characters/tables.json"
+    assert (tmp_path / name).read_bytes() == (ROOT / "untamper" / name).read_bytes()
+
+
 def test_raw_nfkc_passes_the_normalization_test(public_data):
     rows = unicode_rows(public_data / "unicode/NormalizationTest.txt")
     assert len(rows) > 19000

@@ -35,6 +35,12 @@ def test_an_excerpt_an_edited_copy_and_a_pasted_copy_keep_the_mark():
     assert (found := mark.detect(pasted, COVER)).matches == found.slots
 
 
+def test_the_cover_may_be_saved_with_other_line_ends():
+    marked = CharacterMark("key").embed(COVER)
+    found = CharacterMark("key").detect(marked, "\n" + COVER.replace("\r", "") + "\n")
+    assert found.matches >= found.slots - 1 > len(COVER)
+
+
 def test_wrong_keys_are_believed_at_no_more_than_the_stated_rate():
     marked = CharacterMark("key").embed(COVER)
     p_values = np.array([CharacterMark(f"other {n}").detect(marked, COVER).p_value for n in range(400)])

@@ -60,7 +60,7 @@ def test_as_a_detector_it_abstains_on_short_text_and_cleaning_undoes_homoglyphs(
     attacked = load_attack("homoglyph:twins", "characters")(Sample(text), 1, Random(0)).text
     with key_in_environment(KEY):
         panel = Panel([name, f"{name}:p-value"], DetectorSettings(model=MODEL))
-    z, surprise = panel.score([text, attacked, clean(attacked).text, "", "The ferry left at dawn, empty."]).values()
+    z, surprise = panel.score([text, attacked, clean(attacked).text, "", "The ferry left at dawn"]).values()
     assert z[0] == z[2] > 3 > z[1]
     assert surprise[0] > 3
     assert (z[3], z[4] is not None, surprise[3:]) == (None, True, [None, None])

@@ -10,7 +10,9 @@ import orjson
 import typer
 
 from untamper.errors import UntamperError
+from untamper.files.destinations import check_apart
 from untamper.files.reading import read_text
+from untamper.files.sources import find_files
 from untamper.files.writing import write_whole
 
 AttackModels = Annotated[
@@ -50,6 +52,7 @@ def attack(
     if listing:
         print("\n".join(ATTACKS.names()))
         return
+    check_apart([*find_files(file), *filter(None, [example])], [out])
     settings = AttackSettings(split_roles(attack_model), precision, device)
     chosen = load_attack("+".join(names or ["homoglyph"]).replace(",", "+"), unit, settings)
     check_rate(rate)

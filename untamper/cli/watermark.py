@@ -10,6 +10,7 @@ import typer
 from untamper.cli.options import split_names
 from untamper.cli.progress import progress_bar
 from untamper.errors import UntamperError, require_extra
+from untamper.files.destinations import check_apart
 from untamper.files.reading import read_text
 from untamper.files.writing import write_whole
 from untamper.watermarks import Key, find_key, load_watermark
@@ -74,6 +75,7 @@ def generate(
     out: Annotated[Path | None, typer.Option(help="Default: standard output.")] = None,
 ) -> None:
     """Continue a prompt with marked text, or write JSONL pairs of human and marked text for --data."""
+    check_apart([path for path in (data, key_file) if path], [out])
     key, names = find_key(key_file), split_names(scheme) or ("kgw",)
     watermarks = [load_watermark(name, key, model=model, precision=precision) for name in names]
     require_extra("models", "generating text")

@@ -6,6 +6,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from untamper.bench.corpus import human_news
 from untamper.bench.grid import family
+from untamper.bench.keys import throwaway_key
 from untamper.bench.leaderboard import Settings, Study
 from untamper.bench.leaderboard.plan import plan
 from untamper.detectors import DetectorSettings, load_detector
@@ -85,20 +86,18 @@ def test_the_log_gives_the_rows_figures(study):
 
 def test_the_report_is_whole_keeps_text_as_text_and_holds_no_key(study):
     _, out, *_ = study
-    page, key = (out / "report.html").read_text(), (out / "throwaway.key").read_text().strip()
+    page, key = (out / "report.html").read_text(), throwaway_key(out).secret
     assert page.count("data:image/png") == 3 and "<ins>" in page and "<b>" not in page
-    assert not any(key.encode() in path.read_bytes() for path in out.iterdir() if path.suffix != ".key")
+    assert not any(key.encode() in path.read_bytes() for path in out.iterdir())
 
 
-def test_a_run_repeats_only_what_is_unfinished_or_changed(study, tmp_path):
+def test_a_run_repeats_only_what_is_unfinished_or_changed(study):
     settings, out, first, steps = study
     assert "Attacking: span at 0.5" in steps and "Attacking: regenerate at 0" not in steps
-    for name in ("work.sqlite", "throwaway.key"):
-        (tmp_path / name).write_bytes((out / name).read_bytes())
-    again, steps = run(settings, tmp_path)
+    again, steps = run(settings, out)
     assert not steps and again.rows == first.rows
     with pytest.raises(Killed):
-        run(replace(settings, seed=1), tmp_path, kill_at="Attacking: regenerate at 0")
+        run(replace(settings, seed=1), out, kill_at="Attacking: regenerate at 0")
 
 
 def test_the_fitted_ensemble_is_a_detector(study):

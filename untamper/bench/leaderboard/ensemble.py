@@ -57,7 +57,12 @@ class Fitter:
         sides = [[d for trial in found for d in trial.attacked_machine] for found in attacks.values()]
         human = table([d for trial in trials for d in trial.human])
         machine = [t for t in map(table, [[d for trial in trials for d in trial.machine], *sides]) if len(t)]
-        return fit_weights(self._model, self._members, human, machine) if len(human) and machine else None
+        if not (len(human) and machine):
+            return None
+        fit = fit_weights(self._model, self._members, human, machine)
+        # Attacks that turn every member upside down leave no weight on any, and then only unattacked texts can teach.
+        is_blind = not any(member.weight for member in fit.members.values())
+        return fit_weights(self._model, self._members, human, machine[:1]) if is_blind else fit
 
     def _scores(self, document: Document, behind: str) -> dict[str, float | None]:
         return {name: self._readings.score_of(document.text, behind, name) for name in self._members}

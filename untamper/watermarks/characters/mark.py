@@ -38,5 +38,5 @@ class CharacterMark:
 
 def schedule(key: Key, slots: Slots) -> np.ndarray:
     """A number for each slot. They depend on the cover too, so that one marked text does not help to forge another."""
-    digest = sha256(slots.cover.encode(errors="surrogatepass")).hexdigest()
-    return key.numbers(f"characters {digest}", len(slots)).astype(np.int64)
+    digest = sha256("".join(slots.cover.split()).encode(errors="surrogatepass")).hexdigest()
+    return key.numbers(f"characters {digest}", len(slots) + 1)[slots.numbering].astype(np.int64)

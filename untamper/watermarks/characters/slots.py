@@ -18,8 +18,8 @@ Codes = NDArray[np.int64]
 EMPTY = 0x110000  # A gap with nothing in it.
 MISSING = 0x110001  # A slot that a text lacks, or in which it has several characters.
 CODE_BITS = 21
-# Gaps that would part a line end, a flag, a skin tone or a keycap.
-_UNPARTED = re.compile("\r(?=\n)|[\U0001f1e6-\U0001f1ff]|.(?=[\U0001f3fb-\U0001f3ff\u20e3])")
+# Gaps that follow a line end, or would part a flag, a skin tone or a keycap.
+_UNPARTED = re.compile("[\r\n]|[\U0001f1e6-\U0001f1ff]|.(?=[\U0001f3fb-\U0001f3ff\u20e3])")
 
 
 class Slots:
@@ -37,6 +37,8 @@ class Slots:
         ]
         self.choices += [np.append(EMPTY, to_codes(channel.invisibles)), np.array([EMPTY])]
         self.kinds = np.stack([kinds, len(distinct) + closed], axis=1).ravel()
+        # Line ends carry nothing and are not numbered, so that a cover may be saved with either kind.
+        self.numbering = np.isin(self._codes[self._drawn], (10, 13), invert=True).repeat(2).cumsum()
         lengths = np.array(list(map(len, self.choices)))
         self.sizes = lengths[self.kinds]
         self._firsts = (lengths.cumsum() - lengths)[self.kinds]
