@@ -12,7 +12,8 @@ import orjson
 from untamper.bench.report import Block, Folded, render
 from untamper.files.writing import write_whole
 
-_RECORDED_PACKAGES = {"untamper", "numpy", "torch", "transformers", "triton", "wordfreq", "aiohttp", "disarm"}
+TIMED_ONLY = {"aiohttp", "disarm"}  # These bear on speeds, and on no other result.
+_RECORDED_PACKAGES = {"untamper", "numpy", "torch", "transformers", "triton", "wordfreq", *TIMED_ONLY}
 
 
 @cache

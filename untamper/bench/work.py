@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import orjson
 
 from untamper.bench.progress import Progress
-from untamper.bench.results import versions
+from untamper.bench.results import TIMED_ONLY, versions
 from untamper.errors import UntamperError
 from untamper.jobs import Pool, open_pool
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 class Work:
     def __init__(self, database: sqlite3.Connection, pool: Pool, progress: Progress) -> None:
         self._database, self._pool, self._progress = database, pool, progress
-        self._versions = versions()
+        self._versions = {name: found for name, found in versions().items() if name not in TIMED_ONLY}
 
     def map(
         self, step: str, function: Callable[..., Sequence[Any]], settings: Sequence[Any], items: Sequence[T], size: int
