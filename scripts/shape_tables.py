@@ -86,7 +86,7 @@ def in_use() -> frozenset[str]:
 
 def rare_forms() -> set[str]:
     """Look-alikes that no script needs. CLDR lacks many languages, so any plain letter may be needed by one."""
-    honest = characters(r"[[[:L:]&[:dt=None:]][\u02B0-\u02FF][:dt=Sub:][:No:][:M:]]")
+    honest = characters(r"[[[:L:]&[:dt=None:]][\u02B0-\u02FF][:No:][:M:]]")
     return {c for c in assigned() if NFD(c) == c and shape(c) != c and c not in in_use() and c not in honest}
 
 
