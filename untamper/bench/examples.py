@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from itertools import accumulate
+
+from rapidfuzz.distance import Levenshtein
 
 from untamper.attacks import load_attack
 from untamper.bench.grid import Grid, describe, is_patch
@@ -13,7 +14,7 @@ from untamper.bench.trials import Trial
 from untamper.scoring.candidates.slips import shared_start
 from untamper.text.edits import Edit
 
-_PIECE = re.compile(r"[^ ]+| +")
+_PIECE = re.compile(r"[^ ]+ *| +")
 _MOST_CHARACTERS = 700
 _SMALL_CHANGE = 2  # Characters. A larger one is shown as whole words.
 
@@ -33,8 +34,13 @@ def examples(grid: Grid, trial: Trial, readings: Readings, unit: str) -> Iterato
 def differences(before: str, after: str) -> list[Edit]:
     old, new = _PIECE.findall(before), _PIECE.findall(after)
     places = [0, *accumulate(map(len, old))]
-    changes = SequenceMatcher(lambda piece: piece == " ", old, new, autojunk=False).get_opcodes()
-    return [_narrowed(places[a], "".join(old[a:b]), "".join(new[c:d])) for tag, a, b, c, d in changes if tag != "equal"]
+    edits: list[Edit] = []
+    for tag, a, b, c, d in Levenshtein.opcodes(old, new).as_list():
+        if tag == "replace":  # Word for word.
+            edits += map(_narrowed, places[a:b], old[a:b], new[c:d])
+        elif tag != "equal":
+            edits.append(Edit(places[a], places[b], "".join(new[c:d])))
+    return edits
 
 
 def _narrowed(start: int, old: str, new: str) -> Edit:

@@ -99,11 +99,11 @@ def _least_protected(rows: Sequence[Row]) -> Note:
 
 def _harm(by_transform: Mapping[str, Sequence[Row]]) -> Note:
     pairs = list(zip(by_transform["strict"], by_transform["combined"], strict=True))
-    worse = [ours.language for ours, theirs in pairs if (ours.words_changed or 0) >= (theirs.words_changed or 0)]
+    worse = [ours.language for ours, theirs in pairs if (ours.words_changed or 0) > (theirs.words_changed or 0)]
     strict, combined = (median(row.words_changed or 0 for row in side) for side in zip(*pairs, strict=True))
     return Note(
         f"In the median language strict changes {strict:.1%} of honest words, and combined {combined:.1%}. "
-        f"strict changes fewer in every language{' but ' + ', '.join(worse) if worse else ''}."
+        f"It changes no more in any language{' but ' + ', '.join(worse) if worse else ''}."
     )
 
 
