@@ -25,7 +25,7 @@ texts = st.lists(st.sampled_from(PIECES) | st.sampled_from(PIECES) | any_charact
 RULES = ["unicode", "zero-width", "whitespace", "skeleton", "nfkc"]
 
 
-@pytest.mark.parametrize("defenses", [*RULES, "nfkc-raw", "skeleton-raw"])
+@pytest.mark.parametrize("defenses", [*RULES, "strict", "nfkc-raw", "skeleton-raw"])
 @settings(max_examples=300)
 @given(texts)
 def test_edits_replay_and_map_back_in_order(defenses, text):
@@ -38,7 +38,7 @@ def test_edits_replay_and_map_back_in_order(defenses, text):
     assert all(0 <= start < end <= len(text) for start, end in spans + others)
 
 
-@pytest.mark.parametrize("defenses", [*RULES, "nfkc-raw"])
+@pytest.mark.parametrize("defenses", [*RULES, "strict", "nfkc-raw"])
 @settings(max_examples=300)
 @given(texts)
 def test_cleaning_twice_equals_cleaning_once(defenses, text):

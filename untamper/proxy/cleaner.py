@@ -17,7 +17,7 @@ from untamper.proxy.tasks import Task, clean_texts, run_task, run_tasks
 
 T = TypeVar("T")
 
-# Up to these sizes, even hostile input holds the event loop for only tens of milliseconds.
+# Up to these sizes an attacked text holds the event loop for milliseconds, and one marked throughout for about 0.2 s.
 _INLINE_BYTES = 32 << 10
 _INLINE_CHARACTERS = 12_000
 _INLINE_TEXTS = 64
