@@ -41,7 +41,7 @@ def test_the_study_writes_its_rows_keeps_the_key_out_and_resumes(tmp_path):
     rows = {(row["attack"], row["language"], row["defense"]): row for row in results["rows"]}
     assert len(rows) == 4 * 4 + 2 and sum(results["settings"]["stored"].values()) == 14
     assert rows["none", "en", "retrieval"]["auroc"] == 1
-    assert rows["truncate", "en", "length-aware"]["abstained"] > 0
+    assert rows["truncate", "en", "length-aware"]["length"] < 0.3
     assert "summarizing before translating" in rows["clsa-back", "de", "back-translation"]["stand_ins"]
     samples = map(json.loads, (out / "samples.jsonl").read_text().splitlines())
     tested = [sample for sample in samples if (sample["attack"], sample["split"]) == ("homoglyph", "test")]
