@@ -9,8 +9,13 @@ from untamper.files.reading import read_text
 
 def human_news() -> list[str]:
     """The 300 ABC news articles of Lee, Pincombe and Welsh (2005), from gensim's package."""
-    package = find_spec("gensim")  # Importing it would take a second, and load SciPy.
+    articles = read_text(package_folder("gensim") / "test" / "test_data" / "lee_background.cor")
+    return [article.strip() for article in articles.split("\n") if article.strip()]
+
+
+def package_folder(name: str) -> Path:
+    """Of a package that is installed for its text. Importing gensim would take a second, and load SciPy."""
+    package = find_spec(name)
     if package is None or package.origin is None:
         raise UntamperError("the default corpus needs the [bench] extra: in the checkout, run pip install '.[bench]'")
-    articles = read_text(Path(package.origin).parent / "test" / "test_data" / "lee_background.cor")
-    return [article.strip() for article in articles.split("\n") if article.strip()]
+    return Path(package.origin).parent

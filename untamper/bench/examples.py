@@ -7,7 +7,7 @@ from itertools import accumulate
 from rapidfuzz.distance import Levenshtein
 
 from untamper.attacks import load_attack
-from untamper.bench.grid import Grid, describe, is_patch
+from untamper.bench.grid import Grid, describe, last_cleaning
 from untamper.bench.readings import Readings
 from untamper.bench.report import EditedText
 from untamper.bench.trials import Trial
@@ -26,7 +26,7 @@ def examples(grid: Grid, trial: Trial, readings: Readings, unit: str) -> Iterato
         yield _compared(title, document.original, document.text)
     else:
         yield _compared(title, document.text, document.text)
-    defense = [name for name in grid.defenses if not is_patch(name)][-1]
+    defense = last_cleaning(grid.defenses)
     if (defended := readings.defended[defense][document.text].text) != document.text:
         yield _compared(f"The same, behind {defense}", document.text, defended)
 

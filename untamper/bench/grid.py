@@ -1,5 +1,6 @@
 """What `bench defenses` and `bench leaderboard` are asked for, and the grids that they measure."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -68,6 +69,11 @@ def family(name: str) -> str:
 
 def is_patch(defense: str) -> bool:
     return family(defense) == PATCHED
+
+
+def last_cleaning(defenses: Iterable[str]) -> str:
+    """The last of the defenses that give a text, which a patch does not."""
+    return [name for name in defenses if not is_patch(name)][-1]
 
 
 def share_of(attack: str, unit: Any) -> str:

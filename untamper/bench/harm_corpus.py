@@ -4,11 +4,10 @@ import gettext
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from untamper.bench.corpus import human_news
+from untamper.bench.corpus import human_news, package_folder
 from untamper.errors import UntamperError
 from untamper.files.columns import find_column, text_columns
 from untamper.files.sources import Layout, read_records
@@ -53,11 +52,8 @@ def choose_languages(corpus: Mapping[str, T], languages: Sequence[str]) -> dict[
 
 
 def _django_translations() -> dict[str, list[HonestText]]:
-    package = find_spec("django")
-    if package is None or package.origin is None:
-        raise UntamperError("the default corpus needs the [bench] extra: in the checkout, run pip install '.[bench]'")
     messages: dict[str, list[str]] = defaultdict(list)
-    for path in sorted(Path(package.origin).parent.glob("**/LC_MESSAGES/*.mo")):
+    for path in sorted(package_folder("django").glob("**/LC_MESSAGES/*.mo")):
         with path.open("rb") as file:
             catalog = vars(gettext.GNUTranslations(file))["_catalog"]  # gettext has no public way to list messages.
         translated = [_PLACEHOLDER.sub(_FILLER, text) for key, text in catalog.items() if key]

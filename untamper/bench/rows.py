@@ -6,15 +6,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-import orjson
 from rapidfuzz.distance import LCSseq
 
 from untamper.bench.documents import Document
-from untamper.bench.grid import Grid, is_patch
+from untamper.bench.grid import Grid, last_cleaning
 from untamper.bench.metrics import Bootstrap, Figure, Scores, auroc, interval, share_above, threshold, value, won_back
 from untamper.bench.readings import Readings
 from untamper.bench.trials import Trial
-from untamper.files.writing import write_whole
+from untamper.files.exports import save_json_lines
 
 _FALSE_POSITIVE_RATE = 0.05
 
@@ -154,7 +153,7 @@ def log_samples(grid: Grid, trial: Trial, readings: Readings) -> Iterator[dict[s
 
 def predict(grid: Grid, trials: Sequence[Trial], readings: Readings) -> dict[str, float | None]:
     """By id, the first detector's score behind the last defense, for the texts as they stand in the user's data."""
-    defense = [name for name in grid.defenses if not is_patch(name)][-1]
+    defense = last_cleaning(grid.defenses)
     own = [d for trial in trials for d in (trial.measured if trial.rate is None else trial.human)]
     own += [d for trial in trials if not trial.baseline for d in trial.machine]
     return {d.id: readings.score_of(d.text, defense, grid.detectors[0]) for d in own}
@@ -166,5 +165,5 @@ def write_samples(samples: list[dict[str, Any]], path: Path) -> Path:
     for sample in samples:
         key = tuple(value for name, value in sample.items() if name != "scores")
         merged.setdefault(key, sample)["scores"].update(sample["scores"])
-    write_whole(path, b"".join(orjson.dumps(sample, option=orjson.OPT_APPEND_NEWLINE) for sample in merged.values()))
+    save_json_lines(path, merged.values())
     return path

@@ -44,10 +44,6 @@ class Work:
             self._progress(step, min(number * size, len(missing)), len(missing))
         return [orjson.loads(self._find(key)) for key in keys]
 
-    def remaining(self, function: Callable[..., Sequence[Any]], settings: Sequence[Any], items: Sequence[Any]) -> int:
-        """How many items `map` would have to work on."""
-        return len(self._missing(self._keys(function, settings, items), items))
-
     def _keys(self, function: Callable[..., Any], settings: Sequence[Any], items: Sequence[Any]) -> list[bytes]:
         prefix = _encode([self._versions, function.__module__, function.__qualname__, settings])
         return [sha256(prefix + _encode(item)).digest() for item in items]

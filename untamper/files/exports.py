@@ -3,14 +3,21 @@
 import csv
 from collections.abc import Iterable, Mapping
 from io import StringIO
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from untamper.files.json_source import json_bytes
 from untamper.files.spreadsheet import as_text
+from untamper.files.writing import Outputs
 
 
 def write_json_lines(file: BinaryIO, rows: Iterable[Mapping[str, Any]]) -> None:
     file.writelines(json_bytes(row) + b"\n" for row in rows)
+
+
+def save_json_lines(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    with Outputs() as outputs, outputs.open(path) as file:
+        write_json_lines(file, rows)
 
 
 def write_table(file: BinaryIO, rows: Iterable[Mapping[str, Any]], separator: str = ",") -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from untamper.bench.figures import COLOURS, new_figure, or_nan, save_figure
-from untamper.bench.grid import Grid, describe, is_patch
+from untamper.bench.grid import Grid, describe, last_cleaning
 from untamper.bench.grouping import group
 from untamper.bench.leaderboard.catalog import ADAPTIVE, EDIT, OTHER, RAID
 from untamper.bench.leaderboard.rows import Row
@@ -74,7 +74,7 @@ def plot_distributions(
     """The paper's Figure 3, for the first attack at its highest rate and the last defense."""
     attack = measured[0][0].attack
     grids = [(grid, trials[-1]) for grid, trials in measured if grid.attack == attack]
-    defense = [name for grid, _ in grids for name in grid.defenses if not is_patch(name)][-1]
+    defense = last_cleaning(name for grid, _ in grids for name in grid.defenses)
     trials = {name: trial for grid, trial in grids for name in grid.detectors if defense in grid.defenses}
     names = sorted(trials, key=lambda name: name not in _SHOWN_FIRST)[: len(_SHOWN_FIRST)]
     figure = new_figure(10, 0.7 + 2 * len(names))

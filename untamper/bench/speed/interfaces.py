@@ -20,7 +20,7 @@ from untamper.bench.speed import SpeedRow, SpeedSettings
 from untamper.bench.speed.proxy_load import Server, http_post, running, send_all, without_keys
 from untamper.defenses import clean_many
 from untamper.detectors import Panel
-from untamper.files.writing import write_whole
+from untamper.files.exports import save_json_lines
 
 _WORDS = 120
 _ATTACK_RATE = 0.2
@@ -105,7 +105,7 @@ def _over_http(feature: _Feature, server: Server, texts: Sequence[str]) -> None:
 
 
 def _by_command(feature: _Feature, file: Path, texts: Sequence[str]) -> None:
-    write_whole(file, b"".join(orjson.dumps({"text": text}) + b"\n" for text in texts))
+    save_json_lines(file, ({"text": text} for text in texts))
     command = ("detect", "--detector", feature.detector) if feature.detector else ("clean",)
     arguments = [sys.executable, "-m", "untamper", *command, str(file), "--defenses", feature.defenses]
     subprocess.run(arguments, check=True, capture_output=True)

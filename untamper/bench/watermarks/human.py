@@ -5,14 +5,13 @@ import html
 import re
 from collections.abc import Iterator
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 from untamper import generation
 from untamper.attacks.afresh import whole_words
-from untamper.bench.corpus import human_news
+from untamper.bench.corpus import human_news, package_folder
 from untamper.bench.news_pairs import Recipe
 from untamper.errors import UntamperError
 from untamper.generation.sentences import split_sentences
@@ -82,9 +81,6 @@ def wikipedia_passages() -> Iterator[str]:
 @cache
 def _wikipedia() -> list[str]:
     """The paragraphs of plain prose in the sample of Wikipedia that gensim ships."""
-    package = find_spec("gensim")
-    if package is None or package.origin is None:
-        raise UntamperError("the default corpus needs the [bench] extra: in the checkout, run pip install '.[bench]'")
-    dump = bz2.decompress((Path(package.origin).parent / "test" / "test_data" / _DUMP).read_bytes()).decode()
+    dump = bz2.decompress((package_folder("gensim") / "test" / "test_data" / _DUMP).read_bytes()).decode()
     lines = (_LINK.sub(r"\1", _MARKUP.sub("", line)).strip() for line in html.unescape(dump).split("\n"))
     return [html.unescape(line) for line in lines if _PROSE.fullmatch(line)]

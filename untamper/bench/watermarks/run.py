@@ -5,8 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
-import orjson
-
 from untamper.attacks.checks import check_attacks
 from untamper.attacks.cross_lingual import PIVOT_SUMMARIZER, SUMMARIZER, TRANSLATOR
 from untamper.bench.keys import throwaway_key
@@ -25,7 +23,7 @@ from untamper.bench.watermarks.steps import Steps
 from untamper.bench.watermarks.texts import Texts, gather_records, make_texts
 from untamper.bench.work import open_work
 from untamper.errors import UntamperError
-from untamper.files.writing import write_whole
+from untamper.files.exports import save_json_lines
 from untamper.generation.languages import check_languages
 from untamper.watermarks import Key, load_watermark
 from untamper.watermarks.texts import read_texts
@@ -72,7 +70,7 @@ def run(settings: Settings, key: Key | None, out: Path, progress: Progress = sil
         out / "samples.jsonl": _samples(texts, scored, measured, settings.limit),
     }
     for path, lines in logs.items():
-        write_whole(path, b"".join(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE) for line in lines))
+        save_json_lines(path, lines)
     return Report(rows, false_positives, blocks, [*files, *logs, picture.path])
 
 

@@ -27,6 +27,7 @@ class Scored(NamedTuple):
 class Defender:
     def __init__(self, texts: Texts, marks: Mapping[str, Mark], records: list[str], settings: Settings, steps: Steps):
         self._texts, self._marks, self._records, self._settings, self._steps = texts, marks, records, settings, steps
+        self._likenesses: dict[str, float] = {}
 
     def scores(self, defense: str) -> dict[tuple[Case, str], Scored]:
         """For each case in which the defense is tried, and each scheme. Both classes go through the defense."""
@@ -54,7 +55,10 @@ class Defender:
         return [evidence.surprise for evidence in self._steps.read(self._marks[scheme], texts)]
 
     def _retrieve(self, _: str, texts: Sequence[str]) -> Scores:
-        return list(map(self._store.likeness, texts, self._steps.embed(texts)))
+        """A likeness does not depend on the scheme, and every scheme asks about the same human texts."""
+        new = [text for text in dict.fromkeys(texts) if text not in self._likenesses]
+        self._likenesses.update(zip(new, map(self._store.likeness, new, self._steps.embed(new)), strict=True))
+        return [self._likenesses[text] for text in texts]
 
     @cached_property
     def _store(self) -> Records:
