@@ -12,16 +12,18 @@ TABLE = Path(__file__).parent.parent / "untamper" / "attacks" / "confusables.jso
 TARGETS = string.ascii_letters + string.digits + string.punctuation
 
 
-def confusables() -> dict[str, str]:
+def confusables(targets: str) -> dict[str, str]:
     """For each target, every character outside ASCII that has the same skeleton."""
     checker = icu.SpoofChecker()
     by_skeleton: dict[str, str] = defaultdict(str)
     for code_point in range(0x80, sys.maxunicode + 1):
         if not 0xD800 <= code_point <= 0xDFFF:
             by_skeleton[checker.getSkeleton(0, chr(code_point))] += chr(code_point)
-    return {target: found for target in TARGETS if (found := by_skeleton[checker.getSkeleton(0, target)])}
+    return {target: found for target in targets if (found := by_skeleton[checker.getSkeleton(0, target)])}
 
 
 if __name__ == "__main__":
-    table = {"unicode_version": icu.UNICODE_VERSION, "confusables": confusables()}
+    found = confusables(TARGETS + " ")
+    spaces = found.pop(" ")
+    table = {"unicode_version": icu.UNICODE_VERSION, "confusables": found, "spaces": spaces}
     TABLE.write_text(json.dumps(table, indent=1) + "\n", encoding="ascii")

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Unit = Literal["words", "characters"]
 
+LETTER = r"[^\W\d_]"  # In any script.
+
 _WORD = re.compile(r"\S+")
 
 
@@ -121,7 +123,7 @@ class EditAttack(Attack):
         text = sample.text
         sites = list(self.sites(text))
         if self.unit == "words":
-            chosen = _one_site_in_some_words(text, sites, rate, rng)
+            chosen = [rng.choice(word) for word in _sites_in_some_words(text, sites, rate, rng)]
         else:
             chosen = rng.sample(sites, round(rate * len(sites)))
         edits: list[Edit] = []
@@ -129,6 +131,42 @@ class EditAttack(Attack):
             if not edits or site >= edits[-1].end:  # A swap takes its neighbour with it.
                 edits.append(self.edit(text, site, rng))
         return Attacked(apply_edits(text, edits), edits)
+
+
+class MatchAttack(EditAttack):
+    """An `EditAttack` whose sites are the matches of a pattern. A match of several characters counts as one."""
+
+    pattern: re.Pattern[str]
+
+    @abstractmethod
+    def rewrite(self, found: str, rng: Random) -> str: ...
+
+    def sites(self, text: str) -> Iterator[int]:
+        return (found.start() for found in self.pattern.finditer(text))
+
+    def edit(self, text: str, site: int, rng: Random) -> Edit:
+        found = self.pattern.match(text, site)
+        assert found, "every site is the start of a match"
+        return Edit(site, found.end(), self.rewrite(found[0], rng))
+
+
+class KeyAttack(Attack):
+    """Swaps letters by one key for the whole text: all through a share of the words, or at a share of the letters."""
+
+    @abstractmethod
+    def key(self, text: str, rng: Random) -> Mapping[str, str]:
+        """What each letter becomes in this text."""
+
+    def __call__(self, sample: Sample, rate: float, rng: Random) -> Attacked:
+        check_rate(rate)
+        text = sample.text
+        key = self.key(text, rng)
+        sites = [site for site, letter in enumerate(text) if key.get(letter, letter) != letter]
+        if self.unit == "words":
+            chosen = [site for word in _sites_in_some_words(text, sites, rate, rng) for site in word]
+        else:
+            chosen = rng.sample(sites, round(rate * len(sites)))
+        return edited(text, [Edit(site, site + 1, key[text[site]]) for site in chosen])
 
 
 class PatternAttack(Attack):
@@ -144,10 +182,10 @@ class PatternAttack(Attack):
         return edited(sample.text, [Edit(*found.span(), self.rewrite(found, rng)) for found in chosen])
 
 
-def _one_site_in_some_words(text: str, sites: list[int], rate: float, rng: Random) -> list[int]:
+def _sites_in_some_words(text: str, sites: list[int], rate: float, rng: Random) -> list[list[int]]:
     starts = [word.start() for word in _WORD.finditer(text)]
     words = [list(group) for _, group in groupby(sites, key=lambda site: bisect_right(starts, site))]
-    return [rng.choice(word) for word in rng.sample(words, min(words_to_attack(text, rate), len(words)))]
+    return rng.sample(words, min(words_to_attack(text, rate), len(words)))
 
 
 def words_to_attack(text: str, rate: float) -> int:

@@ -15,6 +15,9 @@ _KINDS: dict[str, list[Callable[[], look_alikes.Table]]] = {
     "confusables": [look_alikes.confusables],
     "styled": [look_alikes.styled],
     "latin-twins": [look_alikes.latin_twins],
+    "glyphs": [look_alikes.nearest_glyphs],
+    "wide": [look_alikes.named_variants, look_alikes.similar_shapes],
+    "everything": [look_alikes.confusables, look_alikes.confusable_spaces],
     "marks": [],
 }
 _COMBINING_MARKS = [chr(code_point) for code_point in range(0x300, 0x34F)]

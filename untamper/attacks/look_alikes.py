@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from itertools import chain
+from typing import Any
 
 import orjson
 import unicodedata2
@@ -21,9 +22,22 @@ _ACCENTED_LOWER = "âḃĉḑêḟĝĥîĵǩᶅḿňôṕʠřŝẗûṽŵẍŷ�
 _ACCENTED_UPPER = "ÂḂĈĎÊḞĜĤÎĴǨĹḾŇÔṔꝖŘŜŤÛṼŴẌŶẐ"
 
 _LATIN_BLOCKS = [(0xC0, 0x2AF), (0x1D00, 0x1EFF), (0x2C60, 0x2C7F), (0xA720, 0xA7FF), (0xAB30, 0xAB6F)]
-_LETTER_WITH_MARK = re.compile(r"LATIN (SMALL|CAPITAL) LETTER ([A-Z]) WITH (?!SMALL LETTER)")
+_LETTER_WITH_MARK = re.compile(r"^LATIN (SMALL|CAPITAL) LETTER ([A-Z]) WITH (?!SMALL LETTER)")
 # Letterlike symbols, circled, fullwidth, mathematical and squared forms.
 _STYLED_BLOCKS = [(0x2100, 0x214F), (0x2460, 0x24FF), (0xFF10, 0xFF5A), (0x1D400, 0x1D7FF), (0x1F130, 0x1F149)]
+# Any name for a form of one letter, such as LATIN SMALL LETTER TURNED A or CIRCLED LATIN CAPITAL LETTER B.
+_NAMED_VARIANT = re.compile(
+    r"(?<!COMBINING )LATIN (SMALL|CAPITAL) LETTER (?:(?!WITH )[A-Z-]{3,} )*([A-Z])(?: |$)(?!WITH SMALL LETTER)"
+)
+# A letter, then signs from any script that a reader would take for it in a word. Most are in no Unicode list.
+_SIMILAR_SHAPES = """
+    aαаɑдλคªąǟᥲ bЬьъвβɓƅҍ๒ცᏏ cсς¢ƈҫርᥴ⊂ dԁđ∂ɗժ๔ძԃᏧ eеєεэё℮ҽɛə€ᥱ fƒſғբϝʄ⨍ gɡցɠǥɢᧁ hһнђħɦհԋんᏂ iіιїɨเ¡ɩᎥ⍳ί
+    jјʝϳɉյᒍ kкκќƙҡᴋӄ lӏℓɭłʅɩ∣ᥣ mмɱ๓ʍ₥ო൩ጠ nпηиղภɳոռ∩ᥒ oоοσøօ๏ѳ○০ዐ pрρƥթþ℘քҏ qԛզգʠϙ๑ᑫ rгяɾʀɼřꭇ
+    sѕʂ§รꜱƨടꮪ tтτ†ƭŧէԵᏖ uυцμսมʋ∪ưᥙ vνѵ∨ʋงѷ√ wшωщѡաฝɯԝຟ xхχ×ҳжӽ✕ yуγүყչ¥ɣұᥡ zʐȥƶʑչᴢʒ AАΑΛДΔᗩᎪ₳Ѧ卂
+    BВΒßБᗷᏴ฿Ɓ乃 CСϹᑕᏟ₵Ҫ匚ℂ DĐᗪᎠᗞƊԀↁ EЕΕΣЄЭ€ᗴᎬƐ乇 FϜҒᖴ₣ƑŦ千 GԌᏀᘜ₲ƓᎶǤ HНΗᕼᎻҢⱧ卄Ԋ IІΙӀᏆƗ丨ⵊ JЈᒍᎫͿɈĴ
+    KКΚᏦҠ₭ƘᛕЌ LᒪᏞ£ŁԼㄥⅬ MМΜᗰᎷϺӍ爪 NΝИПᑎ₦ŊՈ几 OОΟΘФΩՕ〇ⵔㄖ PРΡᑭᏢ₱ƤҎ卩 QԚႳǪɊℚⵕϘ RЯᖇᏒƦⱤ®尺 SЅՏᏚ§₴ᔕ丂
+    TТΤᎢ₮Ƭ丅ㄒҬ UՍᑌЦɄƱ∪ㄩ VѴᐯᏙⅤ∨Ʋ WШԜᗯᎳ₩Щ山 XХΧЖ᙭Ӿ╳乂 YΥУҮ¥ᎩΨㄚ ZΖᏃƵȤᘔ乙
+"""
 
 
 def twins() -> Table:
@@ -40,22 +54,49 @@ def accents() -> Table:
 
 @cache
 def any_accent() -> Table:
-    named = ((_LETTER_WITH_MARK.match(unicodedata2.name(c, "")), c) for c in _characters(_LATIN_BLOCKS))
-    return _table((name[2].lower() if name[1] == "SMALL" else name[2], c) for name, c in named if name)
+    return _by_name(_LETTER_WITH_MARK, characters_in(_LATIN_BLOCKS))
 
 
 @cache
 def styled() -> Table:
-    folded = ((unicodedata2.normalize("NFKC", c), c) for c in _characters(_STYLED_BLOCKS))
+    folded = ((unicodedata2.normalize("NFKC", c), c) for c in characters_in(_STYLED_BLOCKS))
     return _table((plain, c) for plain, c in folded if len(plain) == 1 and plain.isascii() and plain.isalnum())
 
 
 @cache
+def named_variants() -> Table:
+    """In the manner of VIPER's DCES: every character whose Unicode name has the same letter in the same case."""
+    return _by_name(_NAMED_VARIANT, characters_in([*_LATIN_BLOCKS, *_STYLED_BLOCKS]))
+
+
+def similar_shapes() -> Table:
+    return {entry[0]: entry[1:] for entry in _SIMILAR_SHAPES.split()}
+
+
 def confusables() -> Table:
-    return orjson.loads(files(__package__).joinpath("confusables.json").read_bytes())["confusables"]
+    return _generated("confusables.json")["confusables"]
 
 
-def _characters(blocks: Iterable[tuple[int, int]]) -> Iterable[str]:
+def confusable_spaces() -> Table:
+    return {" ": _generated("confusables.json")["spaces"]}
+
+
+def nearest_glyphs() -> Table:
+    return _generated("glyphs.json")["nearest"]
+
+
+@cache
+def _generated(name: str) -> dict[str, Any]:
+    return orjson.loads(files(__package__).joinpath(name).read_bytes())
+
+
+def _by_name(pattern: re.Pattern[str], characters: Iterable[str]) -> Table:
+    """The pattern's groups are the case and the letter in a character's name."""
+    named = ((pattern.search(unicodedata2.name(c, "")), c) for c in characters)
+    return _table((name[2].lower() if name[1] == "SMALL" else name[2], c) for name, c in named if name)
+
+
+def characters_in(blocks: Iterable[tuple[int, int]]) -> Iterable[str]:
     return map(chr, chain.from_iterable(range(first, last + 1) for first, last in blocks))
 
 
