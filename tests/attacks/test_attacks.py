@@ -3,8 +3,10 @@ import sys
 import unicodedata
 from collections import Counter
 from random import Random
+from string import ascii_letters
 
 import pytest
+import unicodedata2
 from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
@@ -14,9 +16,12 @@ from untamper.errors import UntamperError
 from untamper.text.edits import apply_edits
 
 HOMOGLYPH_KINDS = ["twins", "accents", "any-accent", "confusables", "styled", "latin-twins", "marks"]
+HOMOGLYPH_KINDS += ["glyphs", "wide", "everything"]
 NAMES = [
     *["homoglyph", *(f"homoglyph:{kind}" for kind in HOMOGLYPH_KINDS)],
     *["typo", *(f"typo:{kind}" for kind in ["substitute", "delete", "insert", "swap", "space"])],
+    *["typo:keyboard", "typo:double", "typo:split", "typo:join", "leet", "ascii-lookalike", "ocr", "signs", "spaced"],
+    *["reorder", "reorder:swap", "reorder:isolates", "backspace"],
     *["zero-width", "zero-width:any", "whitespace", "whitespace:any", "case", "case:any"],
 ]
 ENGLISH = " ".join(["Some people close their shops early because snow covers roads."] * 10)
@@ -37,11 +42,16 @@ def test_the_rate_is_a_share_of_words_and_the_seed_decides_the_rest(name):
     assert attack(name, text, 0).text == text
 
 
-@given(st.sampled_from(NAMES), st.text(), st.floats(0, 1), st.sampled_from(["words", "characters"]))
-def test_edits_are_in_order_and_replay(name, text, rate, unit):
-    attacked = attack(name, text, rate, unit)
-    assert apply_edits(text, attacked.edits) == attacked.text
-    assert all(a.end <= b.start for a, b in zip(attacked.edits, attacked.edits[1:], strict=False))
+@given(
+    st.text() | st.lists(st.text(max_size=3) | st.text("aclmnrI ,\nßİıſéжЁµǅ\u212a\u0301")).map("".join),
+    st.floats(0, 1),
+    st.sampled_from(["words", "characters"]),
+)
+def test_edits_are_in_order_and_replay(text, rate, unit):
+    for name in [*NAMES, "punctuation", "cipher", "fancy"]:
+        attacked = attack(name, text, rate, unit)
+        assert apply_edits(text, attacked.edits) == attacked.text
+        assert all(a.end <= b.start for a, b in zip(attacked.edits, attacked.edits[1:], strict=False))
 
 
 def test_a_rate_in_characters_counts_those_that_can_be_attacked():
@@ -54,11 +64,37 @@ def test_the_default_homoglyph_mixes_twins_and_accents():
     assert {"LATIN", "CYRILLIC"} <= scripts
 
 
-@pytest.mark.parametrize("table", ["twins", "accents", "any_accent", "styled", "confusables"])
+@pytest.mark.parametrize("table", ["twins", "accents", "any_accent", "styled", "confusables", "similar_shapes"])
 def test_stand_ins_for_ascii_are_not_ascii(table):
     entries = getattr(look_alikes, table)()
     assert all(original.isascii() for original in entries)
     assert not any(stand_in.isascii() for stand_ins in entries.values() for stand_in in stand_ins)
+
+
+@pytest.mark.parametrize("table", ["nearest_glyphs", "named_variants", "similar_shapes"])
+def test_wide_tables_give_every_letter_stand_ins_that_keep_their_place(table):
+    entries = getattr(look_alikes, table)()
+    assert set(entries) == set(ascii_letters)
+    assert not any(letter in stand_ins for letter, stand_ins in entries.items())
+    assert {"R", "AL", "AN", "NSM"}.isdisjoint(map(unicodedata2.bidirectional, "".join(entries.values())))
+
+
+def test_nearest_glyphs_include_ascii():
+    table = look_alikes.nearest_glyphs()
+    assert {len(stand_ins) for stand_ins in table.values()} == {20}
+    assert "I" in table["l"] and "h" in table["n"] and table["a"][0] == "\N{CYRILLIC SMALL LETTER A}"
+
+
+def test_named_variants_go_by_the_letter_and_not_by_its_mark():
+    table = look_alikes.named_variants()
+    assert set("ɐⓐą") <= set(table["a"])
+    assert "\N{LATIN CAPITAL LETTER L WITH SMALL LETTER J}" not in "".join(table.values())
+
+
+def test_everything_leaves_no_letter_space_or_punctuation():
+    attacked = attack("homoglyph:everything", "Yes, it's 10 (or so).", 1, "characters").text
+    assert len(attacked) == 21 and not any(map(str.isascii, attacked))
+    assert len(attacked.split()) == 5
 
 
 def test_confusables_hold_all_that_unicode_lists_for_ascii(public_data):
