@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import cycle, groupby, islice
+from itertools import groupby
 
 from untamper.defenses.base import NO_REPAIR, Defense, RuleDefense
 from untamper.defenses.registry import load_defenses
@@ -10,8 +10,9 @@ from untamper.defenses.result import CleanResult
 from untamper.text.languages import lexicon_language
 from untamper.text.scan import Text
 
-# Real attacks settle in two or three rounds. The limit bounds the time spent on a text built to need more.
-_MAX_ROUNDS = 12
+# A round applies one defense's edits, and layered attacks settle in under ten. The limit bounds the time spent on a
+# text built to need more.
+_MAX_ROUNDS = 24
 
 
 def clean(text: str, defenses: str | Sequence[str] = "unicode", language: str | None = None) -> CleanResult:
@@ -61,15 +62,18 @@ def _stages(defenses: tuple[Defense, ...]) -> list[Defense | list[RuleDefense]]:
 
 
 def _settle(result: CleanResult, defenses: list[RuleDefense], language: str | None) -> None:
-    """Take turns until no defense finds more, so that cleaning the result again would change nothing."""
-    text = Text(result.text)
-    idle = 0
-    for defense in islice(cycle(defenses), _MAX_ROUNDS * len(defenses)):
-        repair = defense.repair(text, language)
-        idle += 1
-        if repair is not NO_REPAIR:
-            result.record(repair)
-            if repair.edits:
-                text, idle = Text(result.text), 0
-        if idle == len(defenses):
+    """Run the defenses until none finds more, so that cleaning the result again would change nothing.
+
+    After any edit the first defense starts again. The later ones read words and cost more, so they are shown only
+    text in which the earlier ones have nothing left to do.
+    """
+    for _ in range(_MAX_ROUNDS):
+        text = Text(result.text)
+        for defense in defenses:
+            repair = defense.repair(text, language)
+            if repair is not NO_REPAIR:
+                result.record(repair)
+                if repair.edits:
+                    break
+        else:
             return
