@@ -43,3 +43,7 @@ def test_edits_that_only_touch_keep_their_own_defense():
 def test_a_span_outside_the_text_is_refused():
     with pytest.raises(ValueError, match="0:4"):
         OffsetMap([], 3).to_original(0, 4)
+
+
+def test_edits_can_be_applied_to_a_part_of_the_text():
+    assert apply_edits("one two three", [Edit(5, 6, "o")], 4, 7) == "too"

@@ -32,14 +32,16 @@ def make_edits(starts: Iterable[int], ends: Iterable[int], replacements: Iterabl
     return list(map(_new, repeat(Edit), zip(starts, ends, replacements, repeat(defense))))
 
 
-def apply_edits(text: str, edits: Sequence[Edit]) -> str:
+def apply_edits(text: str, edits: Sequence[Edit], first: int = 0, last: int | None = None) -> str:
+    """The edited text, or only its part from `first` to `last` if that holds all the edits."""
     pieces = []
-    position = 0
+    position = first
     for start, end, replacement, _ in edits:
         pieces.append(text[position:start])
-        pieces.append(replacement)
+        if replacement:
+            pieces.append(replacement)
         position = end
-    pieces.append(text[position:])
+    pieces.append(text[position:last])
     return "".join(pieces)
 
 

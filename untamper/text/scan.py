@@ -37,7 +37,7 @@ class Text:
         return self.has(kinds).nonzero()[0]
 
     def characters_at(self, positions: np.ndarray) -> str:
-        return self.codes[positions].tobytes().decode("utf-32")
+        return self.codes[positions].tobytes().decode("utf-32-le", "surrogatepass")
 
     def kinds_at(self, position: int) -> int:
         """Beyond its ends, a text is white space."""

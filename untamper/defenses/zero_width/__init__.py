@@ -1,19 +1,28 @@
-"""Removes invisible and control characters where the script or emoji sequence has no use for them."""
+"""Removes invisible and control characters where the script or emoji sequence has no use for them.
+
+Those that steer a display go first, since they change which words there are: terminal sequences here, then backspaces
+and direction overrides in `reading_order`. For the rest, `uses` says which the text needs, and `suspicion` whether
+the others were planted.
+"""
 
 import re
+from itertools import repeat
 
 import numpy as np
 
-from untamper.defenses.base import NO_REPAIR, Repair, RuleDefense, evidence_from
-from untamper.defenses.zero_width.blanks import blanks_as_spaces
-from untamper.defenses.zero_width.suspicion import hidden_text, shows_tampering
-from untamper.defenses.zero_width.uses import Use, find_use, may_have_use
+from untamper.defenses.base import NO_REPAIR, Evidence, Repair, RuleDefense
+from untamper.defenses.zero_width.blanks import blanks_as_spaces, may_be_spaces
+from untamper.defenses.zero_width.reading_order import apply_backspaces, apply_overrides
+from untamper.defenses.zero_width.suspicion import NAME, REASON, Suspicion, hidden_text
+from untamper.defenses.zero_width.uses import Use, find_uses
 from untamper.text.edits import Edit, make_edits
 from untamper.text.kinds import INVISIBLE, LETTER
-from untamper.text.scan import Text, runs
+from untamper.text.scan import Text, run_edges
 
-_NAME = "zero-width"
 _HYPHENATED_BREAK = re.compile(r"\u00ad[ \t]*\r?\n[ \t]*(?=[^\W\d_])")
+# Colours, erasing and cursor movement (ECMA-48). A terminal drops a sequence that another one interrupts. Sequences
+# that can hold words, such as links, are not among these: a reader outside a terminal sees those words.
+_TERMINAL_SEQUENCE = re.compile(r"(?:\x1b\[?[0-9:;?]*+)++(?P<end>(?<=[0-9])[A-HJKfhlm]|(?<=\[)[HJKm]|(?<=\x1b)\(B)?")
 # Honest writers leave a needless joiner here and there. This many for each word is no accident.
 _TOLERATED_SHARE = 0.3
 _TOLERATED_RUNS = 3
@@ -23,37 +32,57 @@ class ZeroWidth(RuleDefense):
     def repair(self, text: Text, language: str | None) -> Repair:
         if not text.present & INVISIBLE:
             return NO_REPAIR
-        useless, tolerated, customary = _sort_by_use(text)
-        telling = useless if shows_tampering(text, useless) else []
-        if len(tolerated) > max(_TOLERATED_RUNS, _TOLERATED_SHARE * text.word_count):
-            telling = sorted(telling + tolerated)
-        if len(telling) >= _TOLERATED_RUNS:
-            useless = sorted(useless + tolerated + customary)
-        if not useless:
-            return NO_REPAIR
-        spaces = blanks_as_spaces(text, useless)
-        starts, ends = zip(*useless, strict=True)
-        edits = make_edits(starts, ends, [" " if start in spaces else "" for start in starts], _NAME)
-        if _HYPHENATED_BREAK.search(text.string):
-            edits = [_with_line_break(text, edit) for edit in edits]
-        return Repair(edits, evidence_from("invisible-characters", telling) + hidden_text(text.string, useless))
+        mask = text.has(INVISIBLE)
+        invisible = text.characters_at(mask.nonzero()[0])
+        for step in (_strip_terminal_sequences, apply_backspaces, apply_overrides):
+            if (repair := step(text, invisible)).edits:
+                return repair
+        return _remove(text, mask, invisible)
 
 
-def _sort_by_use(text: Text) -> tuple[list[tuple[int, int]], ...]:
-    """Runs of invisible characters that are useless, tolerated and customary. Those that are needed are left out."""
-    found = runs(text.has(INVISIBLE))
-    useless, tolerated, customary = (list[tuple[int, int]]() for _ in range(3))
-    for (start, end), in_question in zip(found, may_have_use(text, np.array(found)), strict=True):
-        while in_question and start < end:
-            use, length = find_use(text, start, end)
-            if use is Use.NONE:
-                break
-            if use is not Use.NEEDED:
-                (tolerated if use is Use.TOLERATED else customary).append((start, start + length))
-            start += length
-        if start < end:
-            useless.append((start, end))
-    return useless, tolerated, customary
+def _strip_terminal_sequences(text: Text, invisible: str) -> Repair:
+    found = _TERMINAL_SEQUENCE.finditer(text.string) if "\x1b" in invisible else ()
+    return Repair([Edit(*sequence.span(), "", NAME) for sequence in found if sequence["end"]])
+
+
+def _remove(text: Text, useless: np.ndarray, invisible: str) -> Repair:
+    """`useless` starts as a mask of the invisible characters, and loses those that are to stay."""
+    edges = run_edges(useless)
+    uses = find_uses(text, edges)
+    for _, start, end in uses:
+        useless[start:end] = False
+    starts, ends = _starts_and_ends(run_edges(useless) if uses else edges)
+    suspicion = Suspicion(text, starts, ends)
+    tolerated = sum(use is Use.TOLERATED for use, _, _ in uses)
+    too_many = tolerated > _TOLERATED_RUNS and tolerated > _TOLERATED_SHARE * text.word_count
+    attacked = suspicion.shows_tampering or too_many
+    if attacked and uses and (too_many or len(starts) >= _TOLERATED_RUNS):
+        for use, start, end in uses:
+            useless[start:end] = use is not Use.NEEDED
+        starts, ends = _starts_and_ends(run_edges(useless))
+    elif not attacked:
+        for start, end in suspicion.staying():
+            useless[start:end] = False
+        starts, ends = _starts_and_ends(run_edges(useless))
+    if not starts:
+        return NO_REPAIR
+    evidence = [Evidence(REASON, starts[0], ends[-1], len(starts))] if attacked else []
+    if len(starts) < len(invisible):  # Some run may be long enough to hold a message.
+        evidence += hidden_text(text.string, zip(starts, ends, strict=True))
+    return Repair(_deletions(text, starts, ends, invisible), evidence)
+
+
+def _starts_and_ends(edges: np.ndarray) -> tuple[list[int], list[int]]:
+    return edges[::2].tolist(), edges[1::2].tolist()
+
+
+def _deletions(text: Text, starts: list[int], ends: list[int], invisible: str) -> list[Edit]:
+    edits = make_edits(starts, ends, repeat(""), NAME)
+    if may_be_spaces(text, invisible) and (spaces := blanks_as_spaces(text, [edit[:2] for edit in edits])):
+        edits = [edit._replace(replacement=" ") if edit.start in spaces else edit for edit in edits]
+    if "\u00ad" in invisible and _HYPHENATED_BREAK.search(text.string):
+        edits = [_with_line_break(text, edit) for edit in edits]
+    return edits
 
 
 def _with_line_break(text: Text, edit: Edit) -> Edit:

@@ -10,10 +10,17 @@ from untamper.text.languages import guess_latin_language, is_common, plain
 from untamper.text.lookalikes import LATIN
 from untamper.text.scan import Text, code_points
 
-_BLANKS = "\u2800\u3164\uffa0\u115f\u1160"
-_BLANK = re.compile(f"[{_BLANKS}]")
-_PARTED = re.compile(rf"(?<![^\W{_BLANKS}])([^\W{_BLANKS}]+)[{_BLANKS}](?=([^\W{_BLANKS}]+))")
+BLANKS = "\u2800\u3164\uffa0\u115f\u1160"
+_BLANK = re.compile(f"[{BLANKS}]")
+_PARTED = re.compile(rf"(?<![^\W{BLANKS}])([^\W{BLANKS}]+)[{BLANKS}](?=([^\W{BLANKS}]+))")
 _SAMPLE_LENGTH = 1000
+_SPACES_SHARE = 0.05  # Of plain spaces. Fewer blanks than this would join few words if they were deleted.
+
+
+def may_be_spaces(text: Text, invisible: str) -> bool:
+    """A quick sieve: a few blanks among many other invisible characters are just more of those."""
+    count = sum(map(invisible.count, BLANKS))
+    return 3 * count > len(invisible) or count > _SPACES_SHARE * int(np.count_nonzero(text.codes == ord(" ")))
 
 
 def blanks_as_spaces(text: Text, useless: Sequence[tuple[int, int]]) -> set[int]:
@@ -24,11 +31,11 @@ def blanks_as_spaces(text: Text, useless: Sequence[tuple[int, int]]) -> set[int]
         return set()
     near = slice(max(0, first.start() - 40), first.start() + _SAMPLE_LENGTH)
     codes = text.codes[near]
-    visible = (text.kinds[near] & INVISIBLE == 0) | np.isin(codes, code_points(_BLANKS))
+    visible = (text.kinds[near] & INVISIBLE == 0) | np.isin(codes, code_points(BLANKS))
     sample = codes[visible].tobytes().decode("utf-32", "replace")
     pairs = _PARTED.findall(sample)
     lefts, rights = (plain([pair[side] for pair in pairs], LATIN) for side in (0, 1))
-    language = guess_latin_language(re.split(rf"[\W{_BLANKS}]+", sample))
+    language = guess_latin_language(re.split(rf"[\W{BLANKS}]+", sample))
     parting = sum(
         is_common(left, language) and is_common(right, language) and not is_common(left + right, language)
         for left, right in zip(lefts, rights, strict=True)

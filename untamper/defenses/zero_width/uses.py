@@ -5,14 +5,16 @@ from enum import Enum, auto
 
 import numpy as np
 
+from untamper.defenses.zero_width import bidi
 from untamper.text import kinds
 from untamper.text.kinds import SCRIPT_IDS
+from untamper.text.mojibake import is_mojibake
 from untamper.text.scan import Text
 
 ZERO_WIDTH_SPACE, NON_JOINER, JOINER = "\u200b", "\u200c", "\u200d"
-DIRECTION_MARKS = "\u200e\u200f\u061c\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
-_WORD_BOUNDARIES = ZERO_WIDTH_SPACE + "\u2060"
-_PRESENTATION_SELECTORS = "\ufe0e\ufe0f"
+_DIRECTION_MARKS = "\u200e\u200f\u061c" + bidi.CONTROLS
+WORD_BOUNDARIES = ZERO_WIDTH_SPACE + "\u2060"
+PRESENTATION_SELECTORS = "\ufe0e\ufe0f"
 _SHAPE_SELECTOR = re.compile("[\ufe00-\ufe0d\U000e0100-\U000e01ef]")
 _KEYCAP = re.compile("[0-9#*]\ufe0f\u20e3")
 # The black flag, then a country and region in tag letters, then the closing tag.
@@ -28,6 +30,7 @@ _JAMO_FILLERS = "\u115f\u1160"
 _JAMO = re.compile("[\u1100-\u115e\u1161-\u11ff]")
 # A longer run is more than any sequence or script asks for, flags aside.
 _LONGEST_USE = 3
+_FIRST_SYMBOL = "\u2100"  # From here on, signs have variants that a selector may ask for.
 
 
 class Use(Enum):
@@ -37,17 +40,43 @@ class Use(Enum):
     NONE = auto()
 
 
-def may_have_use(text: Text, spans: np.ndarray) -> list[bool]:
-    """A quick sieve: between ASCII characters in a left-to-right text, no invisible character is of use."""
-    if text.present_at_home & kinds.RIGHT_TO_LEFT:
-        return [True] * len(spans)
-    before, after = text.codes.take((spans[:, 0] - 1, spans[:, 1]), mode="clip")
-    return ((before | after) > 0x7F).tolist()
+def has_right_to_left(text: Text) -> bool:
+    return bool(text.present & kinds.RIGHT_TO_LEFT and text.present_at_home & kinds.RIGHT_TO_LEFT)
 
 
-def find_use(text: Text, position: int, run_end: int) -> tuple[Use, int]:
+def find_uses(text: Text, edges: np.ndarray) -> list[tuple[Use, int, int]]:
+    """The stretches that have a use, with their starts and ends, within the runs that `edges` bound."""
+    spans = edges.reshape(-1, 2)
+    right_to_left = has_right_to_left(text)
+    if not right_to_left:
+        # A quick sieve: between ASCII characters in a left-to-right text, no invisible character is of use.
+        sides = text.codes.take(spans[:, 0] - 1, mode="clip") | text.codes.take(spans[:, 1], mode="clip")
+        spans = spans[sides > 0x7F]
+    uses: list[tuple[Use, int, int]] = []
+    for start, end in spans.tolist():
+        if not (right_to_left or _has_unusual_neighbour(text, start, end)):
+            continue
+        while start < end:
+            use, length = _find_use(text, start, end)
+            if use is Use.NONE:
+                break
+            uses.append((use, start, start + length))
+            start += length
+    return uses
+
+
+def _has_unusual_neighbour(text: Text, start: int, end: int) -> bool:
+    """Among European letters and punctuation, the only use is as a byte of mojibake."""
+    if (text.kinds_at(start - 1) | text.kinds_at(end)) & (kinds.FOREIGN | kinds.EMOJI | kinds.MARK):
+        return True
+    return text.string[start - 1] >= _FIRST_SYMBOL or is_mojibake(text.string, start)
+
+
+def _find_use(text: Text, position: int, run_end: int) -> tuple[Use, int]:
     """The use of the invisible character at `position`, and how many characters that use covers."""
     string = text.string
+    if is_mojibake(string, position):
+        return Use.NEEDED, 1
     if position and (flag := _REGION_FLAG.match(string, position - 1)):
         return Use.NEEDED, flag.end() - position
     if (blanks := _BRAILLE_BLANKS.match(string, position)) and _touches_script(text, position, run_end, "Braille"):
@@ -59,7 +88,7 @@ def _single_use(text: Text, position: int, run_end: int) -> Use:
     string = text.string
     character = string[position]
     before, after = text.kinds_at(position - 1), text.kinds_at(run_end)
-    if character in _PRESENTATION_SELECTORS:
+    if character in PRESENTATION_SELECTORS:
         is_keycap = position and _KEYCAP.match(string, position - 1)
         return Use.NEEDED if before & kinds.EMOJI or is_keycap else Use.NONE
     if character == JOINER and after & kinds.EMOJI and _ends_emoji(text, position):
@@ -70,14 +99,16 @@ def _single_use(text: Text, position: int, run_end: int) -> Use:
         return Use.NEEDED
     if character in (JOINER, NON_JOINER):
         return _joiner_use(text, position, run_end)
-    if character in _WORD_BOUNDARIES:
+    if character in WORD_BOUNDARIES:
         splits_syllable = after & kinds.MARK
         at_home = _borders(text, position, run_end, kinds.UNSPACED)
         return Use.NONE if not at_home else Use.TOLERATED if splits_syllable else Use.CUSTOMARY
-    if character in DIRECTION_MARKS:
+    if character in _DIRECTION_MARKS:
         return _direction_use(text, position, run_end)
     if _SHAPE_SELECTOR.match(character):
-        follows_symbol = position and string[position - 1] > "\u2000" and not before & (kinds.WORDLIKE | kinds.EMOJI)
+        follows_symbol = (
+            position and string[position - 1] >= _FIRST_SYMBOL and not before & (kinds.WORDLIKE | kinds.EMOJI)
+        )
         follows_letter = before & kinds.FOREIGN and text.at_home[position - 1]
         return Use.TOLERATED if not before & kinds.INVISIBLE and (follows_symbol or follows_letter) else Use.NONE
     if character in _JAMO_FILLERS and _JAMO.search(string, max(position - 1, 0), position + 2):
@@ -105,7 +136,8 @@ def _joiner_use(text: Text, position: int, run_end: int) -> Use:
 
 
 def _direction_use(text: Text, position: int, run_end: int) -> Use:
-    if not text.present_at_home & kinds.RIGHT_TO_LEFT:
+    right_to_left = has_right_to_left(text)
+    if not right_to_left:
         return Use.NONE
     before, after = text.kinds_at(position - 1), text.kinds_at(run_end)
     inside_word = before & after & kinds.LETTER and not (before ^ after) & kinds.RIGHT_TO_LEFT

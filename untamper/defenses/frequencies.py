@@ -1,0 +1,107 @@
+"""Word frequencies in a text's own language, to choose between two readings of the same characters."""
+
+import re
+from functools import cache, cached_property
+
+import numpy as np
+
+from untamper.text.kinds import ACCENTED, ANCHOR, INVISIBLE, KIND_TABLE, LETTER, LOOKALIKE, SCRIPT_IDS
+from untamper.text.languages import guess_latin_language, plain
+from untamper.text.lexicon import COMMON_ZIPF, lexicon
+from untamper.text.lookalikes import CYRILLIC, GREEK, LATIN
+from untamper.text.scan import Text
+
+# Anything but spaces, digits and everyday punctuation. `\w` would leave out combining marks and look-alike signs.
+WORD_CHARACTER = r"[^\0-@\[-`{-\xbf\u060c\u0964\u1680\u2000-\u206f\u3000-\u3002]"
+LONGEST_WORD = 24
+# Zipf frequency is the logarithm of uses in a billion words, so a word's surprisal is this less its frequency.
+ZIPF_CEILING = 9.0
+
+_WORD = re.compile(WORD_CHARACTER + "+")
+_OTHER_LANGUAGES = {
+    CYRILLIC: ("ru", "uk", "bg", "mk"),
+    GREEK: ("el",),
+    "Arabic": ("ar", "fa", "ur"),
+    "Hebrew": ("he",),
+    "Devanagari": ("hi",),
+}
+_SCRIPTS = {SCRIPT_IDS[script]: script for script in _OTHER_LANGUAGES}
+_EVERYDAY_ZIPF = 5.0  # About the thousand commonest words.
+_SAMPLE_LENGTH = 160  # About thirty words, half of which are function words that give the language away.
+
+
+@cache
+def _invisible_characters() -> dict[int, None]:
+    return dict.fromkeys(np.flatnonzero(KIND_TABLE & INVISIBLE).tolist())
+
+
+def _visible(string: str) -> str:
+    return string.translate(_invisible_characters())
+
+
+def visible_words(string: str) -> list[str]:
+    return _WORD.findall(_visible(string))
+
+
+def letters_beside(string: str, start: int, end: int) -> tuple[str, str]:
+    """The visible letters that touch a span on each side."""
+    before = _WORD.match(_visible(string[max(0, start - LONGEST_WORD) : start])[::-1])
+    after = _WORD.match(_visible(string[end : end + LONGEST_WORD]))
+    return before[0][::-1] if before else "", after[0] if after else ""
+
+
+def is_surely_word(word: str, zipf: float) -> bool:
+    """Most strings of two or three letters are listed, as abbreviations, and a formula may spell any of them."""
+    return zipf >= COMMON_ZIPF if len(word) > 3 else len(word) == 3 and zipf >= _EVERYDAY_ZIPF
+
+
+class Frequencies:
+    """The language is guessed from the middle of the text, and from `mended`.
+
+    That holds some of the words as they may have been meant, for a text in which few are whole.
+    """
+
+    def __init__(self, text: Text, mended: str = "") -> None:
+        start = max(0, len(text.string) - _SAMPLE_LENGTH) // 2
+        middle = slice(start, start + _SAMPLE_LENGTH)
+        string = text.characters_at(start + (text.kinds[middle] & INVISIBLE == 0).nonzero()[0])
+        string += " " + _visible(mended[:_SAMPLE_LENGTH])
+        self._text, self._sample = text, _WORD.findall(string.casefold())
+        if mended:  # Lone letters are then pieces of words, which would speak for the languages that have such words.
+            self._sample = [word for word in self._sample if len(word) > 1]
+        self._script = LATIN
+        if string.isascii():
+            self.zipfs = lexicon(guess_latin_language(self._sample))
+            return
+        sample = Text(string)
+        if sample.present & ANCHOR:
+            self._script = _SCRIPTS.get(int(np.bincount(sample.scripts[sample.has(LETTER)]).argmax()), LATIN)
+        if self._script == LATIN:
+            is_plain = not sample.present & LOOKALIKE
+            self.zipfs = lexicon(guess_latin_language(self._sample if is_plain else plain(self._sample, LATIN)))
+        else:
+            self.zipfs = max(map(lexicon, _OTHER_LANGUAGES[self._script]), key=lambda z: _total(z, self._sample))
+
+    @cached_property
+    def _is_disguised(self) -> bool:
+        """Whether the letters are under attack too, so that words are better known by their plain forms."""
+        if self._script not in (LATIN, CYRILLIC, GREEK) or not self._text.present & (LOOKALIKE | ACCENTED):
+            return False
+        return _total(self.zipfs, plain(self._sample, self._script)) > _total(self.zipfs, self._sample)
+
+    def spellings(self, words: list[str]) -> list[str]:
+        """The words as they are looked up in `zipfs`."""
+        if not (self._script == LATIN and "".join(words).isascii()) and self._is_disguised:
+            return plain(words, self._script)
+        return [word.casefold() for word in words]
+
+    def zipf(self, word: str) -> float:
+        return self.zipfs.get(self.spellings([word])[0], 0)
+
+    def surprisal(self, words: list[str]) -> float:
+        """How unlikely the words are, in powers of ten. An unknown word has a frequency of zero."""
+        return ZIPF_CEILING * len(words) - _total(self.zipfs, self.spellings(words))
+
+
+def _total(zipfs: dict[str, float], words: list[str]) -> float:
+    return sum(filter(None, map(zipfs.get, words)))
