@@ -28,6 +28,7 @@ KEPT = [
     "Poincar\x13e met Fran\x18cois and Andr\x13e at a caf\x13e.",
     "The set\x08\nx, where \x08x is small and \x08 y is not.",
     "It is the set\x08\nof all points.",
+    "$ git stau\b \btus",
     "a\x1fb",
     "See \x1b]8;;https://example.org\x07the page\x1b]8;;\x07 now.",
     "1/9 [==>] loss: 0.5" + "\x08" * 19 + "\r2/9 [===>] loss: 0.4",

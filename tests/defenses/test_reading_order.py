@@ -69,12 +69,18 @@ def test_honest_right_to_left_text_is_kept(text):
     [
         ("N\bNA\bAM\bME\bE\n  l\bls\bs -\b-a\ba _\bf_\bi_\bl_\be", "NAME\n  ls -a file"),
         ("+\bo a w\b_o\b_r\b_d\b_ in _\bb\bb_\bo\bo_\bl\bl_\bd\bd", "o a word in bold"),
-        ("$ git stau\b \btus", "$ git status"),
     ],
 )
 def test_overstrike_is_resolved_without_a_flag(printed, seen):
     result = clean(printed, "zero-width")
     assert (result.text, result.tampered) == (seen, False)
+
+
+def test_a_phrase_is_never_erased_without_a_flag():
+    text, phrase = "Nothing else happened that day. " * 20, "We wrote all of this ourselves"
+    result = clean(text + phrase + "\b" * len(phrase) + "The end.", "zero-width")
+    assert (result.text, result.tampered) == (text + "The end.", True)
+    assert phrase in clean(text + phrase + "\b \b" * len(phrase), "zero-width").text
 
 
 def test_a_reordered_word_maps_back_to_all_that_stored_it():

@@ -28,6 +28,7 @@ _ERASING = re.compile(f"[{_ERASERS}]+")
 # Manual pages print bold as a letter over itself, an underline as a letter over _, and a bullet as o over +.
 _OVERSTRIKE = re.compile(r"(\S)\x08\1|_\x08|\+\x08o|\x08_")
 _RUBBING_OUT = "\b \b"  # What a terminal echoes when a typing slip is deleted.
+# Two letters beside the place of an erasure, which is written as a bar.
 _LETTERS_AROUND = re.compile(rf"\|{WORD_CHARACTER}{{2}}|{WORD_CHARACTER}\|{WORD_CHARACTER}|{WORD_CHARACTER}{{2}}\|")
 
 _OPENERS = re.compile(f"[{bidi.LRE}{bidi.RLE}{bidi.LRO}{bidi.RLO}{bidi.LRI}{bidi.RLI}{bidi.FSI}]")
@@ -61,7 +62,9 @@ def apply_backspaces(text: Text, invisible: str) -> Repair:
     presumed = splits_word and 2 * count > len(invisible) and 2 * len(voters) > len(words)
     edits = _chosen(text, words, voters, presumed)
     planted = [edit for edit in edits if not _is_overstrike(string, edit)]
-    attacked = 2 * len(planted) > len(edits) and are_enough(len(edits), text)
+    # A browser shows what a terminal erases, so a whole phrase must never go without a flag.
+    spaces = sum(string.count(" ", edit.start, edit.end) for edit in planted)
+    attacked = 2 * len(planted) + spaces > len(edits) and are_enough(len(edits) + spaces, text)
     return Repair(edits, evidence_from(REASON, edits) if attacked else ()) if edits else NO_REPAIR
 
 
@@ -85,17 +88,17 @@ def _erasures(text: Text) -> list[Edit]:
 
 
 def _is_overstrike(string: str, edit: Edit) -> bool:
-    is_rubbed_out = _RUBBING_OUT in string[max(0, edit.end - 3) : edit.end + 2]
-    return is_rubbed_out or (edit.end - edit.start == 2 and bool(_OVERSTRIKE.match(string, edit.start)))
+    return edit.end - edit.start == 2 and bool(_OVERSTRIKE.match(string, edit.start))
 
 
 def _is_in_word(string: str, edit: Edit) -> bool:
+    if _is_overstrike(string, edit):
+        return True
     erased = string[edit.start : edit.end].strip(_ERASERS)
+    if not erased.strip() or TEX_ACCENT.match(string, edit.end - 1) or string.startswith(_RUBBING_OUT, edit.end - 1):
+        return False
     before = "" if " " in erased else string[max(0, edit.start - 2) : edit.start]
-    around = f"{before}|{string[edit.end : edit.end + 2]}"
-    if not erased.strip() or TEX_ACCENT.match(string, edit.end - 1):
-        return _is_overstrike(string, edit)
-    return bool(_LETTERS_AROUND.search(around)) or _is_overstrike(string, edit)
+    return bool(_LETTERS_AROUND.search(f"{before}|{string[edit.end : edit.end + 2]}"))
 
 
 def apply_overrides(text: Text, invisible: str) -> Repair:
@@ -120,18 +123,17 @@ def apply_overrides(text: Text, invisible: str) -> Repair:
 
 
 def _reorderings(text: Text, openers: list[int], overrides: str) -> Iterator[Edit]:
+    """An edit for each scope that is displayed in another order, but for those that plainly read well as stored."""
     string = text.string
-    frequencies = None
+    frequencies: Frequencies | None = None
     end = 0
     for start in openers:
         if start < end:
             continue
-        if string[start] not in overrides:
-            if not _NESTING.match(string, start):
-                continue
-        elif _RUNS_FORWARD.match(string, start):
+        is_override = string[start] in overrides
+        if _RUNS_FORWARD.match(string, start) if is_override else not _NESTING.match(string, start):
             continue
-        elif first := _FIRST_WORDS.match(string, start + 1):
+        if is_override and (first := _FIRST_WORDS.match(string, start + 1)):
             frequencies = frequencies or Frequencies(text, first[0][::-1])
             stored = visible_words(first[0])
             if frequencies.surprisal(stored) + 2 * _MARGIN < frequencies.surprisal([word[::-1] for word in stored]):

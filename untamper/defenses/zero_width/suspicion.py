@@ -30,14 +30,13 @@ _HYPHEN_CODES = ("\x02", "\x1f")  # What PDFium and Word write for a soft hyphen
 _OPERATORS = "\u2061\u2062\u2064"  # MathML's function application, times and plus.
 _WRAPPERS = bidi.CONTROLS.replace(bidi.RLO, "")  # Phones and web pages put these around names and numbers.
 _DEBRIS = "\u200e\u200f\u061c\ufeff\ufffc"
+_JOINERS = WORD_BOUNDARIES + NON_JOINER + JOINER + "\u034f\u2063"
 # What everyday software writes, and so may end up inside a word by accident. No software puts the others there.
-_EVERYDAY = (WORD_BOUNDARIES + NON_JOINER + JOINER + PRESENTATION_SELECTORS + _SOFT_HYPHEN + "\u034f\u2063") + (
-    _CODES + _OPERATORS + _WRAPPERS + _DEBRIS
-)
+_EVERYDAY = _JOINERS + PRESENTATION_SELECTORS + _SOFT_HYPHEN + _CODES + _OPERATORS + _WRAPPERS + _DEBRIS
 _IN_WORD = ALPHABETIC | LOOKALIKE | DIGIT | MARK
 
-# Each of these matches, at the start of a run, where some software is known to put one.
 _DASHES = "-\u2010-\u2015\u2026"
+# Each of these matches, at the start of a run, where some software is known to put one.
 _KNOWN_HABITS = re.compile(
     "|".join(
         [
@@ -50,7 +49,7 @@ _KNOWN_HABITS = re.compile(
         ]
     )
 )
-_ADDRESS = re.compile(r"(?:://|\bwww\.|\w@|\w/\w+/)\S*")
+_ADDRESS = re.compile(r"://|\bwww\.|\w@|\w/\w+/")
 # The tags of a regional flag whose black flag was stripped.
 _FLAG_TAGS = "[\U000e0061-\U000e007a]{4,5}\U000e007f"
 _STRIPPED_EMOJI = re.compile(
@@ -74,13 +73,13 @@ class Sign(Enum):
     """What one run of invisible characters says of its text."""
 
     LONG_RUN = auto()
-    IN_WORD = auto()
+    IN_WORD = auto()  # An everyday character inside a word, or a rare one attached to it.
     CODE_IN_WORD = auto()  # A control code without which the word is whole.
     GLYPH = auto()  # Any other control code between letters, where it may stand for something that was drawn.
     HYPHEN = auto()
     MISPLACED_HYPHEN = auto()
-    STRAY = auto()
-    DEBRIS = auto()
+    STRAY = auto()  # At the edge of a word, with no known cause.
+    DEBRIS = auto()  # There too, but of a kind that pasting leaves in quantity.
     HABIT = auto()  # Some software is known to do just this.
 
 
