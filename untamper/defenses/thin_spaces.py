@@ -50,7 +50,7 @@ def word_splitters(text: Text) -> tuple[set[int], bool]:
     chains, zipfs = _chains(text)
     # The sure cases show how often each kind of space splits a word, and how often it stands between two.
     inside, between, total = Counter[str](), Counter[str](), Counter[str]()
-    mended = Counter[str]()
+    mended: list[_Chain] = []
     for pieces, gaps in chains:
         kinds = [kind for _, kind in gaps]
         words = _segment(pieces, [0.0] * len(gaps), zipfs, _SURE_GAIN)
@@ -58,18 +58,18 @@ def word_splitters(text: Text) -> tuple[set[int], bool]:
             total[kind] += 1
         for first, last in words:
             if last - first > 1:
-                mended["".join(pieces[first:last])] += 1
+                mended.append(_Chain(pieces[first:last], gaps[first : last - 1]))
             for kind in kinds[first : last - 1]:
                 inside[kind] += 1
         for left, right in pairwise(words):
             if all(_is_everyday("".join(pieces[first:last]), zipfs) for first, last in (left, right)):
                 between[kinds[right[0] - 1]] += 1
     splitters = {kind for kind in inside if inside[kind] >= 2 * _CHANCE_SHARE * total[kind]}
-    if len(mended) < _ATTACK_WORDS or not splitters:
-        return _closed(chains, {}, zipfs, _LONE_GAIN) if mended else set(), False
+    if len({"".join(word.pieces) for word in mended}) < _ATTACK_WORDS or not splitters:
+        return _closed(mended, {}, zipfs, _LONE_GAIN), False
     suspects = [gap.start() for gap in _INNER_GAP.finditer(text.string) if gap[0][0] in splitters]
     others = set(text.characters_at(text.positions(RARE_SPACE))) - set(THIN_SPACES)
-    if not others and between.total() < _CHANCE_SHARE * mended.total():
+    if not others and between.total() < _CHANCE_SHARE * len(mended):
         return set(suspects), True
     # A word has about four places between its letters for the one after it, and two in five of those are sure.
     odds = dict.fromkeys(total, -_LONE_GAIN) | {k: log10(inside[k] / (10 * between[k] + 1)) for k in splitters}
