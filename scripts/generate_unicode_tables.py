@@ -21,6 +21,8 @@ STYLED = (
 EAST_ASIAN = r"[[:scx=Han:][:scx=Hiragana:][:scx=Katakana:][:scx=Hangul:][:scx=Bopomofo:][\uFF01-\uFF5E]]"
 PROPERTIES = {
     "letter": "[:L:]",
+    "upper": "[:Lu:]",
+    "lower": "[:Ll:]",
     "mark": "[[:M:]-[:DI:]]",
     "loose_mark": r"[[\u0300-\u036F\u0483-\u0489\u1AB0-\u1AFF\u1DC0-\u1DFF\u20D0-\u20F0\uFE20-\uFE2F]-[\u034F\u20E3]]",
     "digit": "[:Nd:]",

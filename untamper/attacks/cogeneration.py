@@ -7,9 +7,9 @@ from random import Random
 
 from untamper.attacks.afresh import Afresh, Order
 from untamper.attacks.base import Attacked
-from untamper.attacks.english import SENTENCE_END
 from untamper.attacks.prompting import swapping
 from untamper.errors import UntamperError
+from untamper.text.sentences import SENTENCE_END
 
 _FACES = [chr(code_point) for code_point in range(0x1F600, 0x1F650)]
 _EMOJI = re.compile("[\U0001f000-\U0001faff\u2600-\u27bf\ufe0f\u200d\ufffd]")  # U+FFFD is half of one.

@@ -1,26 +1,12 @@
-"""The sentences and words of English prose."""
+"""The words of English prose."""
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
-from untamper.text.edits import Span
-
-_ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Sen", "Gen", "Gov", "Rep", "Lt", "Col", "Maj", "No", "vs")
-_NOT_ABBREVIATED = "".join(rf"(?<!\b{short}\.)" for short in (*_ABBREVIATIONS, "[A-Z]"))
-_CLOSER = "[\"'”’)]"
-SENTENCE_END = re.compile(rf"[.!?]{_NOT_ABBREVIATED}{_CLOSER}?\Z")
-SENTENCE_GAP = re.compile(rf"(?:(?<=[.!?]){_NOT_ABBREVIATED}|(?<=[.!?]{_CLOSER}))\s++(?=[^a-z])|(?<=\S)\s*\n\s*+(?=\S)")
 # Not a part of a contraction, a compound, a path or an address.
 WORD = re.compile(r"(?<![\w'’\-/@.])[A-Za-z]+(?![\w'’\-/@]|\.\w)")
 
 _COMMONEST_CONTENT_WORD = 5.9  # On the Zipf scale, which is the logarithm of uses in a billion words.
-
-
-def sentences(text: str) -> list[Span]:
-    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
-    gaps = (edge for gap in SENTENCE_GAP.finditer(text, start, end) for edge in gap.span())
-    return [Span(*span) for span in list(pairwise([start, *gaps, end]))[::2]] if start < end else []
 
 
 def frequency(word: str) -> float:

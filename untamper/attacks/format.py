@@ -4,8 +4,8 @@ import re
 from random import Random
 
 from untamper.attacks.base import Attack, PatternAttack, pick_kind
-from untamper.attacks.english import SENTENCE_GAP
 from untamper.attacks.zero_width import ZeroWidth
+from untamper.text.sentences import SENTENCE_GAP
 
 # The authors of Stumbling Blocks insert two of each.
 _BREAKS = {"": "", "zero-width": "", "newline": "\n\n", "return": "\r\r", "vertical-tab": "\v\v"}

@@ -7,9 +7,9 @@ from random import Random
 
 from untamper import generation
 from untamper.attacks.base import Attack, Attacked, ModelAttack, Role, Sample, check_rate, edited, some_of
-from untamper.attacks.english import sentences
 from untamper.attacks.models import PASSAGE_PARAPHRASER, SENTENCE_PARAPHRASER, load
 from untamper.text.edits import Edit, Span
+from untamper.text.sentences import sentences
 
 _PASSAGE_SENTENCES = 3  # As DIPPER reads them.
 _DIPPER_STEP = 20

@@ -8,10 +8,11 @@ from random import Random
 
 from untamper import generation, scoring
 from untamper.attacks.base import Attack, Attacked, ModelAttack, Sample, edited, pick_kind, words_to_attack
-from untamper.attacks.english import WORD, content_words, frequency, is_content, sentences
+from untamper.attacks.english import WORD, content_words, frequency, is_content
 from untamper.attacks.models import THESAURUS, UNMASKER, WORDNET, load
 from untamper.attacks.wordnet import load_wordnet
 from untamper.text.edits import Edit, Span
+from untamper.text.sentences import sentences
 
 _STEM = 4  # A word that starts with this much of another is taken for a form of it.
 _ANSWER_TOKENS = 6

@@ -11,8 +11,7 @@ from untamper.bench.grid import Grid, describe, last_cleaning
 from untamper.bench.readings import Readings
 from untamper.bench.report import EditedText
 from untamper.bench.trials import Trial
-from untamper.scoring.candidates.slips import shared_start
-from untamper.text.edits import Edit
+from untamper.text.edits import Edit, shared_start
 
 _PIECE = re.compile(r"[^ ]+ *| +")
 _MOST_CHARACTERS = 700

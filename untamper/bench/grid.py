@@ -45,7 +45,7 @@ class Settings:
         """With `auto` settled."""
         if self.detector_settings.precision != "auto":
             return self
-        from untamper.scoring.candidates.precision import fastest_precision  # Loads torch.
+        from untamper.scoring.precision import fastest_precision  # Loads torch.
 
         return replace(self, detector_settings=replace(self.detector_settings, precision=fastest_precision()))
 

@@ -47,7 +47,7 @@ def watermarks(
     require_extra("bench", "bench watermarks")
     from untamper.bench.watermarks.plan import ATTACKS, CONFIGURATIONS, DEFENSES, RECIPE, SCHEMES, Settings
     from untamper.bench.watermarks.run import run
-    from untamper.scoring.candidates.precision import fastest_precision
+    from untamper.scoring.precision import fastest_precision
 
     chosen = CONFIGURATIONS[config]
     settings = Settings(

@@ -17,7 +17,7 @@ from untamper.jobs.corpus import CorpusJob
 
 def clean(
     file: Input = None,
-    defenses: Defenses = "unicode",
+    defenses: Defenses = "standard",
     language: Language = None,
     as_json: Annotated[bool, typer.Option("--json", help="Give each text with its edits and evidence.")] = False,
     out: Annotated[

@@ -30,7 +30,7 @@ def detect(
     detector: Annotated[
         list[str] | None, typer.Option(help=f"Repeat it for several. Default: {', '.join(_DETECTORS)}.")
     ] = None,
-    defenses: Defenses = "unicode",
+    defenses: Defenses = "standard",
     language: Language = None,
     model: Annotated[str, typer.Option(help="Language model for zero-shot detectors.")] = DetectorSettings.model,
     precision: Annotated[str, typer.Option(help="fp32 is exact; bf16 and fp16 can be faster.")] = "fp32",

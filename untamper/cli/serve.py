@@ -30,7 +30,7 @@ def serve(
     check: Annotated[bool, typer.Option("--check", help="Check the settings and exit.")] = False,
     defenses: Annotated[
         str | None,
-        typer.Option(help="A preset, or names joined by commas.", show_default="unicode", rich_help_panel=_CLEANING),
+        typer.Option(help="A preset, or names joined by commas.", show_default="standard", rich_help_panel=_CLEANING),
     ] = None,
     language: Annotated[
         str | None, typer.Option(help="The texts' language, as a BCP 47 tag, if known.", rich_help_panel=_CLEANING)

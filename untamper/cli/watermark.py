@@ -102,7 +102,7 @@ def generate(
 def read(
     file: Annotated[Path | None, typer.Argument(help="A UTF-8 text file. Default: standard input.")] = None,
     scheme: Annotated[str, typer.Option(help=f"{_SCHEMES}.")] = "kgw",
-    defenses: Annotated[str, typer.Option(help="The cleaning that comes first.")] = "unicode",
+    defenses: Annotated[str, typer.Option(help="The cleaning that comes first.")] = "standard",
     model: _Model = Options.model,
     key_file: KeyFile = None,
 ) -> None:

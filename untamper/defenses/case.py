@@ -1,128 +1,100 @@
 """Undoes flipped capitals in English."""
 
-import re
-from collections.abc import Iterator
-from math import log, prod
-from typing import NamedTuple
+from collections.abc import Sequence
+from math import log
 
 import numpy as np
 
-from untamper.defenses.base import Defense
-from untamper.defenses.grammar.in_context import DEFAULT_MODEL, InContext
-from untamper.scoring.candidates.english import english_chances
-from untamper.scoring.candidates.rates import damage_rates
-from untamper.scoring.candidates.spelling import LETTERS, listed
-from untamper.scoring.candidates.words import Option, Word, split_words
+from untamper.defenses.base import NO_REPAIR, Defense, Repair
+from untamper.defenses.grammar.close_calls import DEFAULT_MODEL, Call, Draft, Option, Referee, may_be_english
+from untamper.defenses.restorer.notations import in_code
+from untamper.defenses.restorer.passages import by_language, passages
+from untamper.defenses.restorer.tokens import Tokens, tokenize
+from untamper.text.edits import Edit, Span
+from untamper.text.scan import Text
+from untamper.text.sentences import sentences
+from untamper.text.vocabulary import vocabulary
 
-# How often a word at least this frequent has a capital inside a sentence.
-_CAPITAL_SHARES = ((1e-3, 0.001), (1e-4, 0.03), (1e-5, 0.15), (0.0, 0.5))
-_OFTEN_NAMES = {"may", "will", "new", "us", "it", "who", "a"}
-_ENDS_A_SENTENCE = re.compile(r"(?<![A-Z])(?<![A-Z][a-z])[.!?][\"'”’)]*$")
-_ALLOWS_A_CAPITAL = re.compile(r"(?:[^\w,;]|\d)$")
+_NAME = "case"
 _FIRST_LETTER_SHARE = 0.8  # Of flips.
-# The lexicon knows little of capitals. Given this much evidence from odd ones in so many words, the model is asked,
-# and the damage is believed only if it finds more than a writer's stray slip.
-_ODD_CAPITAL = 10
-_WORTH_A_LOOK, _WORDS_PER_LOOK = 200, 150
-_LEAST_RATE = 0.02
+# Many people leave capitals out, so only one too many is evidence: in a word this common, and not in a title.
+_COMMON = 1e-4
+# The text is read for flips if it has this many such capitals, and this share of its words besides. Those are a part
+# of all the flips, since the others fall on rarer words and on capitals.
+_FEWEST_ODD, _ODD_SHARE, _SEEN_SHARE = 2, 0.01, 0.4
+_LEAST_RATE = 0.02  # Fewer flips than in this share of the words are a writer's stray slips.
 
 
-class _Place(NamedTuple):
-    capital: float | None  # The chance of one, where the place decides that and not the word.
-    in_title: bool = False
-
-
-def case(kind: str = DEFAULT_MODEL) -> Defense:
+class Case(Defense):
     """The kind is the model that decides."""
-    return InContext("case", find_flips, kind, _LEAST_RATE)
+
+    uses_model = True
+
+    def __init__(self, kind: str = DEFAULT_MODEL) -> None:
+        self._referee = Referee(_NAME, kind)
+
+    def repair_many(self, texts: Sequence[Text], language: str | None) -> list[Repair]:
+        if not may_be_english(language):
+            return [NO_REPAIR] * len(texts)
+        settled = self._referee.settle([Draft(text.string, [], _calls(text)) for text in texts])
+        return [
+            Repair(edits) if len(edits) >= _LEAST_RATE * text.word_count else NO_REPAIR
+            for text, edits in zip(texts, settled, strict=True)
+        ]
 
 
-def find_flips(text: str) -> list[Word]:
-    words, places = split_words(text)
-    if not places:
-        return words
-    capitals, in_title = zip(*_places_in_sentences(text, words, places), strict=True)
-    readings = [_readings(words[place].text, capital) for place, capital in zip(places, capitals, strict=True)]
-    english = english_chances([word.text for word in words], places, 1.0)
-    # Many people leave capitals out, so only one too many is evidence.
-    evidence = np.array([_evidence_of_a_capital(found) for found in readings])
-    evidence = np.where(in_title, np.minimum(evidence, 1), evidence)
-    odd = np.log(evidence[evidence * english > _ODD_CAPITAL]).sum()
-    if odd < log(_WORTH_A_LOOK) * max(1, len(places) / _WORDS_PER_LOOK):
-        return words
-    rates = np.maximum(damage_rates(evidence, english.round()), _LEAST_RATE) * english
-    for place, rate, found in zip(places, rates.tolist(), readings, strict=True):
-        if rate:
-            words[place].options[:] = _weighed(found, rate)
-    return words
+def _calls(text: Text) -> list[Call]:
+    return [
+        call
+        for offset, passage in passages(text)
+        if len(tokens := tokenize(passage))
+        for language, own in by_language(tokens, None)
+        if language == "en"
+        for call in _flips(own.select(own.is_word & ~in_code(own)), offset)
+    ]
 
 
-def _places_in_sentences(text: str, words: list[Word], places: list[int]) -> Iterator[_Place]:
-    prose = set(places)
-    opens_with_capital = True
-    for place in places:
-        word = words[place]
-        gap = text[words[place - 1].span.end : word.span.start] if place else "\n"
-        before = words[place - 1].text if place - 1 in prose else ""
-        if not place or _ENDS_A_SENTENCE.search(before):
-            opens_with_capital = word.text != word.text.lower()
-            yield _Place(0.9)
-        elif gap != " " or not before or not word.text[0].isalpha() or _ALLOWS_A_CAPITAL.search(before):
-            yield _Place(0.5)
-        else:
-            yield _Place(None, opens_with_capital and _is_in_title(words, place))
+def _flips(tokens: Tokens, offset: int) -> list[Call]:
+    """A call for each word that may have had a letter flipped, if the passage has too many odd capitals."""
+    if not len(tokens):
+        return []
+    words, written = vocabulary("en"), tokens.strings(tokens.starts, tokens.ends)
+    starts = tokens.characters.offsets[tokens.starts]
+    found = words.find_words(written)
+    is_name = words.is_name[found] | ~words.in_dictionary[found]
+    is_first = np.isin(
+        np.arange(len(starts)), starts.searchsorted([s for s, _ in sentences(tokens.characters.text.string)])
+    )
+    has_capital = np.array([word[0].isupper() for word in written])
+    is_mixed = np.array([not word.isupper() and word[1:] != word[1:].lower() for word in written])
+    is_inside = has_capital & ~is_first
+    in_title = np.roll(is_inside, 1) | np.roll(is_inside, -1) | ~tokens.follows_space
+    is_odd = ~is_name & (is_mixed | (is_inside & ~in_title & (words.chances[found] > _COMMON)))
+    is_odd &= [not word.isupper() or word == "A" for word in written]
+    if (odd := np.count_nonzero(is_odd)) < _FEWEST_ODD + _ODD_SHARE * len(written):
+        return []
+    odds = log(min(odd / _SEEN_SHARE / len(written), 0.5))
+    # A capital is in doubt inside a sentence, and a small letter where a name or a sentence starts.
+    in_doubt = np.where(has_capital, is_inside & ~words.is_name[found], is_first | is_name | np.roll(is_inside, 1))
+    calls = []
+    for index in (in_doubt | is_mixed | ~has_capital & np.roll(is_inside, -1)).nonzero()[0].tolist():
+        word, start = written[index], offset + starts.item(index)
+        flips = [
+            Option([Edit(start + at, start + at + 1, word[at].swapcase(), _NAME)], odds + log(share))
+            for at, share in _flippable(word)
+        ]
+        kept = Option([], 0.0)
+        calls += [Call(Span(start, start + len(word)), [*flips, kept] if is_odd[index] else [kept, *flips])] * bool(
+            flips
+        )
+    return calls
 
 
-def _is_in_title(words: list[Word], place: int) -> bool:
-    """Whether a neighbour has a capital that is not owed to starting a sentence."""
-    starts_sentence = place == 1 or _ENDS_A_SENTENCE.search(words[place - 2].text)
-    neighbours = words[place + 1 : place + 2] + ([] if starts_sentence else [words[place - 1]])
-    return any(word.text.lstrip("\"'“‘(")[:1].isupper() for word in neighbours)
-
-
-def _readings(word: str, first_capital: float | None) -> list[Option]:
-    """The word as written, and then with each flip that would give it a usual shape."""
-    flips = [(word, 1.0)]
-    for run in LETTERS.finditer(word):
-        letters = run[0]
-        for place in range(len(letters)):
-            flipped = letters[:place] + letters[place].swapcase() + letters[place + 1 :]
-            if flipped != letters and (not place or _has_usual_shape(flipped)):
-                chance = (1 - _FIRST_LETTER_SHARE) / len(letters) + (0 if place else _FIRST_LETTER_SHARE)
-                flips.append((word[: run.start()] + flipped + word[run.end() :], chance))
-    return [Option(text, log(chance), log(_shape_chance(text, first_capital))) for text, chance in flips]
-
-
-def _has_usual_shape(letters: str) -> bool:
-    return letters.isupper() or letters[1:] == letters[1:].lower()
-
-
-def _shape_chance(word: str, first_capital: float | None) -> float:
-    first, *others = LETTERS.findall(word)
-    return _run_chance(first, first_capital) * prod(_run_chance(run, 0.4) for run in others)
-
-
-def _run_chance(letters: str, capital: float | None) -> float:
-    frequency = listed(letters)
-    usual = next(share for least, share in _CAPITAL_SHARES if frequency >= least)
-    if not _has_usual_shape(letters):  # McLeod and iPhone, unless the word is a common one.
-        return 1e-5 if frequency >= 1e-4 or frequency < 1e-8 else 0.02 * usual
-    if letters.isupper() and len(letters) > 1:
-        return 0.05
-    if letters.replace("’", "'").partition("'")[0] in ("i", "I"):
-        capital = 0.9
-    elif capital is None:
-        capital = max(usual, 0.02 * (letters.lower() in _OFTEN_NAMES))
-    return capital if letters[0].isupper() else 1 - capital
-
-
-def _weighed(readings: list[Option], rate: float) -> list[Option]:
-    written, *flips = readings
-    odds = log(rate / (1 - rate))
-    return [written, *(flip._replace(weight=flip.weight + odds) for flip in flips)]
-
-
-def _evidence_of_a_capital(readings: list[Option]) -> float:
-    written, *flips = readings
-    evidence = sum(np.exp(flip.weight + flip.prior - written.prior) for flip in flips)
-    return float(evidence if written.text != written.text.lower() else min(evidence, 1))
+def _flippable(word: str) -> list[tuple[int, float]]:
+    """Each letter whose flip would give the word a usual shape, with its share of the word's flips."""
+    found = []
+    for at, letter in enumerate(word):
+        flipped = word[:at] + letter.swapcase() + word[at + 1 :]
+        if flipped != word and len(flipped) == len(word) and (flipped.isupper() or flipped[1:] == flipped[1:].lower()):
+            found.append((at, (1 - _FIRST_LETTER_SHARE) / len(word) + _FIRST_LETTER_SHARE * (at == 0)))
+    return found

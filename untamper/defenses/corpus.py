@@ -39,7 +39,7 @@ class Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Cleaning:
-    defenses: str = "unicode"
+    defenses: str = "standard"
     language: str | None = None
 
     @property

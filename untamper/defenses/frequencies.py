@@ -6,8 +6,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from untamper.text.kinds import ACCENTED, ANCHOR, INVISIBLE, KIND_TABLE, LETTER, LOOKALIKE, SCRIPT_IDS
-from untamper.text.languages import guess_latin_language, plain
-from untamper.text.lexicon import COMMON_ZIPF, lexicon
+from untamper.text.languages import guess_language, plain
+from untamper.text.lexicon import COMMON_ZIPF, SCRIPT_LANGUAGES, lexicon
 from untamper.text.lookalikes import CYRILLIC, GREEK, LATIN
 from untamper.text.scan import Text
 
@@ -18,14 +18,7 @@ LONGEST_WORD = 24
 ZIPF_CEILING = 9.0
 
 _WORD = re.compile(WORD_CHARACTER + "+")
-_OTHER_LANGUAGES = {
-    CYRILLIC: ("ru", "uk", "bg", "mk"),
-    GREEK: ("el",),
-    "Arabic": ("ar", "fa", "ur"),
-    "Hebrew": ("he",),
-    "Devanagari": ("hi",),
-}
-_SCRIPTS = {SCRIPT_IDS[script]: script for script in _OTHER_LANGUAGES}
+_SCRIPTS = {SCRIPT_IDS[script]: script for script in SCRIPT_LANGUAGES}
 _EVERYDAY_ZIPF = 5.0  # About the thousand commonest words.
 _SAMPLE_LENGTH = 160  # About thirty words, half of which are function words that give the language away.
 
@@ -70,17 +63,14 @@ class Frequencies:
         if mended:  # Lone letters are then pieces of words, which would speak for the languages that have such words.
             self._sample = [word for word in self._sample if len(word) > 1]
         self._script = LATIN
-        if string.isascii():
-            self.zipfs = lexicon(guess_latin_language(self._sample))
-            return
-        sample = Text(string)
-        if sample.present & ANCHOR:
-            self._script = _SCRIPTS.get(int(np.bincount(sample.scripts[sample.has(LETTER)]).argmax()), LATIN)
-        if self._script == LATIN:
-            is_plain = not sample.present & LOOKALIKE
-            self.zipfs = lexicon(guess_latin_language(self._sample if is_plain else plain(self._sample, LATIN)))
-        else:
-            self.zipfs = max(map(lexicon, _OTHER_LANGUAGES[self._script]), key=lambda z: _total(z, self._sample))
+        words = self._sample
+        if not string.isascii():
+            sample = Text(string)
+            if sample.present & ANCHOR:
+                self._script = _SCRIPTS.get(int(np.bincount(sample.scripts[sample.has(LETTER)]).argmax()), LATIN)
+            if self._script == LATIN and sample.present & LOOKALIKE:
+                words = plain(words, LATIN)
+        self.zipfs = lexicon(guess_language(words, self._script))
 
     @cached_property
     def _is_disguised(self) -> bool:

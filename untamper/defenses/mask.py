@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from untamper import scoring
 from untamper.defenses.base import NO_REPAIR, Defense, Repair
-from untamper.defenses.grammar.in_context import may_be_english
+from untamper.defenses.grammar.close_calls import may_be_english
+from untamper.defenses.patch import Patch
 from untamper.errors import require_extra
-from untamper.scoring.candidates.patch import Patch
 from untamper.text.scan import Text
 
 _MODEL = "openai-community/gpt2"
@@ -20,7 +20,7 @@ class Mask(Defense):
     def __init__(self, kind: str = "") -> None:
         self._patch = Patch.parse(kind) if kind else Patch()
         require_extra("models", "the defense 'mask'")
-        from untamper.scoring.candidates.precision import fastest_precision  # Loads torch.
+        from untamper.scoring.precision import fastest_precision  # Loads torch.
 
         self._scorer = scoring.Scorer(_MODEL, precision=fastest_precision())
 

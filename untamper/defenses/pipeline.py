@@ -15,7 +15,7 @@ from untamper.text.scan import Text
 _MAX_ROUNDS = 24
 
 
-def clean(text: str, defenses: str | Sequence[str] = "unicode", language: str | None = None) -> CleanResult:
+def clean(text: str, defenses: str | Sequence[str] = "standard", language: str | None = None) -> CleanResult:
     """Restore `text` with a preset, a defense or a list of them.
 
     `language` is a BCP 47 tag. Without it, the language of each sentence is worked out from the text.
@@ -24,7 +24,7 @@ def clean(text: str, defenses: str | Sequence[str] = "unicode", language: str | 
 
 
 def clean_many(
-    texts: Iterable[str], defenses: str | Sequence[str] = "unicode", language: str | None = None
+    texts: Iterable[str], defenses: str | Sequence[str] = "standard", language: str | None = None
 ) -> list[CleanResult]:
     """`clean` for each text, with model work done in batches."""
     if isinstance(texts, str):

@@ -13,9 +13,10 @@ DEFENSES: Registry[Callable[..., Defense]] = Registry(
         "zero-width": "untamper.defenses.zero_width:ZeroWidth",
         "nfkc": "untamper.defenses.nfkc:Nfkc",
         "skeleton": "untamper.defenses.skeleton:Skeleton",
+        "spelling": "untamper.defenses.spelling:Spelling",
         "whitespace": "untamper.defenses.whitespace:Whitespace",
         "canonical": "untamper.defenses.canonical:Canonical",
-        "case": "untamper.defenses.case:case",
+        "case": "untamper.defenses.case:Case",
         "grammar": "untamper.defenses.grammar:grammar",
         "mask": "untamper.defenses.mask:Mask",
         "nfkc-raw": "untamper.defenses.baselines:RawNfkc",
@@ -32,8 +33,10 @@ PRESETS: dict[str, tuple[str, ...]] = {
     # The textbook way to close hidden channels, as a baseline for `strict`. It folds every kind of space too.
     "combined": ("nfkc-raw", "skeleton-raw"),
 }
+PRESETS["standard"] = (*PRESETS["unicode"], "spelling")
+# `grammar` does all that `spelling` does, and goes before `case`, which would take the I in "aIso" for a capital.
 # `mask` is left out: after `grammar` it finds few typos to act on, and with a fixed share it harms honest text.
-PRESETS["full"] = (*PRESETS["unicode"], "case", "grammar")
+PRESETS["full"] = (*PRESETS["unicode"], "grammar", "case")
 
 
 def load_defenses(names: str | Sequence[str]) -> tuple[Defense, ...]:

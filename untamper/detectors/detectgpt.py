@@ -11,13 +11,13 @@ from statistics import fmean, stdev
 from typing import NamedTuple
 
 from untamper import generation
+from untamper.defenses.patch import Patch
 from untamper.detectors.base import Detector, DetectorSettings
 from untamper.detectors.zero_shot import LogProb
 from untamper.errors import UntamperError
 from untamper.generation.perturbation import Variant, perturb
 from untamper.scoring import TokenStats
-from untamper.scoring.candidates.patch import Patch
-from untamper.scoring.candidates.words import overlap
+from untamper.text.edits import overlap
 
 _TEXTS_AT_ONCE = 8
 _REMEMBERED = 4096

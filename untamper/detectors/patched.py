@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from untamper.defenses.patch import Patch
 from untamper.detectors.base import Detector, DetectorSettings
 from untamper.detectors.detectgpt import DetectGpt
 from untamper.detectors.registry import load_detector
 from untamper.detectors.zero_shot import LogProb, Models, ZeroShot
 from untamper.errors import UntamperError
 from untamper.scoring import TokenStats
-from untamper.scoring.candidates.patch import Patch
 from untamper.text.edits import apply_edits
 
 

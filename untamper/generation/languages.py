@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import unicodedata2
 
 from untamper.errors import UntamperError
-from untamper.text.languages import LANGUAGES, language_weights, plain
+from untamper.text.languages import language_weights, plain
+from untamper.text.lexicon import SCRIPT_LANGUAGES
 from untamper.text.lookalikes import LATIN
 
 ENGLISH = "en"
@@ -59,5 +60,5 @@ def guess_language(text: str, among: Sequence[str]) -> str:
     words = plain(re.findall(r"[^\W\d]+", text), LATIN)
     if len(candidates) == 1 or not words:
         return candidates[0]
-    weights = dict(zip(LANGUAGES, language_weights(words, LATIN).mean(0), strict=True))
+    weights = dict(zip(SCRIPT_LANGUAGES[LATIN], language_weights(words, LATIN).mean(0), strict=True))
     return max(candidates, key=lambda language: weights.get(language, _LEAST_WEIGHT))

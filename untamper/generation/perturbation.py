@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from untamper.scoring.candidates.words import overlap
-from untamper.text.edits import Edit, Span, apply_edits
+from untamper.text.edits import Edit, Span, apply_edits, overlap
 
 if TYPE_CHECKING:
     from untamper.generation.infiller import Infiller

@@ -1,13 +1,11 @@
 """Cuts text into the sentences that translators and sentence embedders are trained on."""
 
-import re
 import textwrap
 from collections.abc import Callable, Sequence
 from itertools import islice
 
-_END = re.compile(
-    r"""(?<!\b[A-Z])(?<!\bMr)(?<!\bMrs)(?<!\bDr)(?<!\bSt)[.!?]+["'”’»)]*\s+|[。！？।።]+[”’」]*\s*|\n\s*"""
-)
+from untamper.text.sentences import sentences
+
 _SHORTEST = 20
 _LONGEST = 320
 
@@ -15,10 +13,10 @@ _LONGEST = 320
 def split_sentences(text: str) -> list[str]:
     """Short ones are joined to the next, and one that runs on is cut into even parts."""
     pieces, start = [], 0
-    for end in _END.finditer(text):
-        if end.end() - start >= _SHORTEST:
-            pieces.append(text[start : end.end()])
-            start = end.end()
+    for following, _ in sentences(text)[1:]:
+        if following - start >= _SHORTEST:
+            pieces.append(text[start:following])
+            start = following
     pieces.append(text[start:])
     spaced = [" ".join(piece.split()) for piece in pieces]
     return [part for piece in spaced if piece for part in _even_parts(piece)]
@@ -33,8 +31,8 @@ def _even_parts(sentence: str) -> list[str]:
 def by_sentence(texts: Sequence[str], rewrite: Callable[[list[str]], list[str]], joiner: str = " ") -> list[str]:
     """Each text with its sentences rewritten, all in one batch in which each distinct sentence occurs once."""
     split = [split_sentences(text) for text in texts]
-    every = [sentence for sentences in split for sentence in sentences]
+    every = [sentence for pieces in split for sentence in pieces]
     distinct = list(dict.fromkeys(every))
     written = dict(zip(distinct, rewrite(distinct) if distinct else [], strict=True))
     outputs = map(written.__getitem__, every)
-    return [joiner.join(filter(None, islice(outputs, len(sentences)))) for sentences in split]
+    return [joiner.join(filter(None, islice(outputs, len(pieces)))) for pieces in split]

@@ -22,7 +22,7 @@ class Settings:
     service: Service = _NO_SERVICE
     detector: str | None = None
 
-    defenses: str = "unicode"
+    defenses: str = "standard"
     language: str | None = None
     policy: Literal["clean", "observe", "reject"] = "clean"
     fail_open: bool = False

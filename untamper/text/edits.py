@@ -9,6 +9,8 @@ from itertools import repeat
 from operator import itemgetter
 from typing import NamedTuple
 
+import numpy as np
+
 
 class Span(NamedTuple):
     start: int
@@ -105,6 +107,25 @@ def _written_spans(edits: Sequence[Edit]) -> list[tuple[int, int]]:
         spans.append((start + growth, start + growth + len(replacement)))
         growth += len(replacement) - (end - start)
     return spans
+
+
+def shared_start(first: str, second: str) -> int:
+    differing = (place for place, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
+
+
+def smallest_edit(text: str, start: int, end: int, replacement: str, defense: str) -> Edit:
+    """Leaves out the characters that stay, so that positions inside the word still map back."""
+    old = text[start:end]
+    head = shared_start(old, replacement)
+    tail = shared_start(old[head:][::-1], replacement[head:][::-1])
+    return Edit(start + head, end - tail, replacement[head : len(replacement) - tail], defense)
+
+
+def overlap(ranges: np.ndarray, spans: Sequence[Span]) -> np.ndarray:
+    """Which rows of start and end share a character with one of the spans, which are in order."""
+    starts, ends = np.array(spans, np.int64).reshape(-1, 2).T
+    return np.searchsorted(starts, ranges[:, 1]) > np.searchsorted(ends, ranges[:, 0], "right")
 
 
 class OffsetMap:

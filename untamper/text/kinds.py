@@ -35,17 +35,25 @@ ANCHOR = 1 << 23  # A letter beyond Latin that looks like nothing in ASCII, and 
 SIGN_LIKE = 1 << 24  # Looks like ASCII punctuation, oddly or not.
 RARE_SPACE = 1 << 25  # An odd space other than the no-break space.
 RARE_FORM = 1 << 26  # Looks like, or normalizes to, another character, and is needed to write no language.
+UPPER = 1 << 27
+LOWER = 1 << 28
+# Beyond ASCII and in no table of look-alikes: any sign but ordinary punctuation, a letter of a foreign script, or a
+# Latin letter that no language's alphabet has.
+UNLISTED = 1 << 29
 
 ALPHABETIC = LATIN | CYRILLIC | GREEK
 WORDLIKE = LETTER | MARK | DIGIT | LOOKALIKE
 SCRIPT_KINDS = {lookalikes.LATIN: LATIN, lookalikes.CYRILLIC: CYRILLIC, lookalikes.GREEK: GREEK}
 
 # Quotes and dashes stay in any text. The others have honest uses as letters, in phonetics or in mathematics.
+OUTER_PUNCTUATION = ".,;:?!'\"()[]{}-/‘’“”«»„‚‹›–—…¿¡"  # What stands around words.
 TYPESET_PUNCTUATION = "‘’“”–"
 HONEST_PUNCTUATION = "‚‛„‟‹›‐‑‒−′″´΄ʼʻʽʾʹʺˈˊˋː˗ˮ⁄∕∖∗∶∼˜ˆʔɁǃꞌ꞉➕➖"
 
 _PROPERTIES = {
     "letter": LETTER,
+    "upper": UPPER,
+    "lower": LOWER,
     "mark": MARK,
     "loose_mark": LOOSE_MARK,
     "digit": DIGIT,
@@ -103,6 +111,12 @@ def _kind_table() -> np.ndarray:
     kinds[foreign] |= FOREIGN
     kinds[letters & (scripts != 0) & (kinds & (LATIN | LOOKALIKE | SIGN_LIKE) == 0)] |= ANCHOR
     table[used] = kinds
+    explained = ALPHABETIC | LOOKALIKE | LOOSE_MARK | INVISIBLE | WHITE_SPACE | SIGN_LIKE | PRESENTATION
+    is_unlisted = table[:0x20000] & explained == 0
+    is_unlisted |= table[:0x20000] & (LATIN | ACCENTED | LOOKALIKE | PRESENTATION) == LATIN
+    alphabets = "".join(load_table("alphabets").values())
+    is_unlisted[[*range(128), *map(ord, OUTER_PUNCTUATION + alphabets + alphabets.upper() + "ªº")]] = False
+    table[:0x20000] |= is_unlisted * np.uint32(UNLISTED)
     return table
 
 

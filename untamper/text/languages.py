@@ -1,17 +1,16 @@
 """Tells languages apart by their commonest words, however those words are disguised, and knows their letters."""
 
-import math
 import re
 from collections.abc import Sequence
 from functools import cache
 from itertools import filterfalse, repeat, takewhile
+from operator import itemgetter
 
 import numpy as np
-import unicodedata2
 
 from untamper.errors import UntamperError
 from untamper.text.kinds import KIND_TABLE, LOOSE_MARK
-from untamper.text.lexicon import COMMON_ZIPF, LANGUAGE_SCRIPTS, frequency_bands, lexicon
+from untamper.text.lexicon import COMMON_ZIPF, LANGUAGE_SCRIPTS, SCRIPT_LANGUAGES, frequency_bands, lexicon
 from untamper.text.lookalikes import FIRST_READINGS, LATIN
 from untamper.text.scan import code_points
 from untamper.text.tables import load_table
@@ -25,7 +24,12 @@ _WEIGHT_FLOOR = 3.5
 _STRIPPED_WEIGHT = 0.6
 # CLDR lacks letters that these languages' writers use every day.
 _EXTRA_LETTERS = {"ro": "şţ", "sh": "ćčđšž", "de": "é", "da": "é", "es": "ü", "vi": "ð̣̀́̃̉"}
-_MAX_RARITY = 4.0
+# A clause leaves the text's main language only if its words speak for another by this much: about three short words.
+_SWITCH_COST = 7.0
+# Where few words speak for any language, as in a cipher, a text is taken to be English. A text's own language has a
+# weight of about one for each word.
+_ENGLISH_HEAD_START, _ENGLISH_WORD_WEIGHT = 2.0, 0.1
+_QUOTABLE_ZIPF = 4.5  # About the three thousand commonest words.
 
 
 def lexicon_language(tag: str) -> str | None:
@@ -53,34 +57,66 @@ def plain(words: Sequence[str], script: str) -> list[str]:
     return codes.tobytes().decode("utf-32", "replace").replace("\0", "").casefold().split("\n") if words else []
 
 
+def commonest_words(language: str, least_zipf: float = _TELLING_ZIPF) -> dict[str, float]:
+    bands = takewhile(lambda band: band[0] >= least_zipf, frequency_bands(language))
+    return {word: zipf for zipf, words in bands for word in words if not word.isdigit()}
+
+
 @cache
 def _telling_words(script: str) -> tuple[dict[str, int], np.ndarray]:
-    """Rows of weights with a column for each language, and the row for each word. Row zero is for all other words."""
+    """Rows of weights with a column for each of the script's languages, and the row for each word. Row zero is empty."""
     rows: dict[str, int] = {}
     cells: dict[tuple[int, int], float] = {}
-    for column, language in enumerate(LANGUAGES):
-        if LANGUAGE_SCRIPTS[language] != script:
-            continue
-        bands = takewhile(lambda band: band[0] >= _TELLING_ZIPF, frequency_bands(language))
-        zipfs = {word: zipf for zipf, words in bands for word in words if word.isalpha()}
-        for (word, zipf), stripped in zip(zipfs.items(), plain(list(zipfs), script), strict=True):
+    for column, language in enumerate(SCRIPT_LANGUAGES[script]):
+        zipfs = commonest_words(language)
+        stripped = plain(list(zipfs), script) if script in FIRST_READINGS else zipfs
+        for (word, zipf), bare in zip(zipfs.items(), stripped, strict=True):
             weight = zipf - _WEIGHT_FLOOR
             cells[rows.setdefault(word, len(rows) + 1), column] = weight
-            cells.setdefault((rows.setdefault(stripped, len(rows) + 1), column), weight * _STRIPPED_WEIGHT)
-    weights = np.zeros((len(rows) + 1, len(LANGUAGES)), np.float32)
+            cells.setdefault((rows.setdefault(bare, len(rows) + 1), column), weight * _STRIPPED_WEIGHT)
+    weights = np.zeros((len(rows) + 1, len(SCRIPT_LANGUAGES[script])), np.float32)
     weights[tuple(np.array(list(cells)).T)] = list(cells.values())
     return rows, weights
 
 
 def language_weights(plain_words: Sequence[str], script: str) -> np.ndarray:
-    """How strongly each word speaks for each of `LANGUAGES`."""
+    """How strongly each word speaks for each of the script's languages."""
     rows, weights = _telling_words(script)
     return weights.take(list(map(rows.get, plain_words, repeat(0))), axis=0)
 
 
-def guess_latin_language(words: Sequence[str]) -> str:
-    """The nearest language with a lexicon, going by the words as they are written. It may be wrong."""
-    return LANGUAGES[np.add.reduce(language_weights(words, LATIN)).argmax()]
+def guess_language(words: Sequence[str], script: str = LATIN) -> str:
+    """The nearest language of the script that has a lexicon, going by the words as they are written. It may be wrong."""
+    return SCRIPT_LANGUAGES[script][np.add.reduce(language_weights(words, script)).argmax()]
+
+
+def clause_languages(
+    words: Sequence[str], letters: dict[str, np.ndarray], firsts: np.ndarray, stated: str | None
+) -> np.ndarray:
+    """The place in `LANGUAGES` of each clause's language, however its words are disguised.
+
+    `firsts` has the first word of each clause, and `letters` how strongly each word's letters speak for each script.
+    """
+    scores = np.zeros((len(firsts), len(LANGUAGES)), np.float32)
+    for script, counts in letters.items():
+        columns = list(map(LANGUAGES.index, SCRIPT_LANGUAGES[script]))
+        weights = language_weights(plain(words, script), script) + counts[:, None]
+        scores[:, columns] = np.add.reduceat(weights, firsts)
+    totals = scores.sum(axis=0)
+    totals[LANGUAGES.index("en")] += _ENGLISH_HEAD_START + _ENGLISH_WORD_WEIGHT * len(words)
+    scores[:, LANGUAGES.index(stated) if stated else totals.argmax()] += _SWITCH_COST
+    return scores.argmax(axis=1)
+
+
+@cache
+def _quotable_words() -> dict[str, float]:
+    found = [item for language in LANGUAGES for item in commonest_words(language, _QUOTABLE_ZIPF).items()]
+    return {word: 10 ** (zipf - 9) for word, zipf in sorted(found, key=itemgetter(1))}
+
+
+def commonest_elsewhere(words: Sequence[str]) -> list[float]:
+    """The chance of each word in the language where it is commonest, or zero if it is common in none."""
+    return list(map(_quotable_words().get, map(str.casefold, words), repeat(0.0))) if words else []
 
 
 @cache
@@ -104,25 +140,3 @@ def alphabet(language: str) -> frozenset[str]:
     """The letters beyond ASCII, and the marks, that a language in Latin script is written with, in both cases."""
     letters = load_table("alphabets").get(language, "") + _EXTRA_LETTERS.get(language, "")
     return frozenset(c for c in letters + letters.upper() if not c.isascii())
-
-
-@cache
-def alphabets() -> list[frozenset[str]]:
-    """Those of all languages in Latin script that CLDR has, with or without a lexicon."""
-    return [alphabet(language) for language in load_table("alphabets")]
-
-
-@cache
-def _letter_counts(language: str) -> np.ndarray:
-    letters = code_points("".join(lexicon(language)))
-    return np.bincount(letters[letters < 0x2000], minlength=0x2000)
-
-
-def accent_rarity(accented: str, base: str, language: str) -> float:
-    """How many powers of ten rarer `accented` is than `base` among a language's words, loans and names included."""
-    letter = unicodedata2.normalize("NFC", accented.lower())
-    counts = _letter_counts(language)
-    if len(letter) > 1 or max(letter, base) >= "\u2000":
-        return _MAX_RARITY
-    ratio = (counts.item(ord(base.lower()[0])) + 1) / (counts.item(ord(letter)) or 1e-9)
-    return min(_MAX_RARITY, max(0.0, math.log10(ratio)))

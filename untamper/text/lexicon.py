@@ -22,16 +22,34 @@ _LANGUAGES = {
     GREEK: "el",
 }
 LANGUAGE_SCRIPTS = {language: script for script, listed in _LANGUAGES.items() for language in listed.split()}
+# With those of other scripts, whose words are only ever looked up.
+SCRIPT_LANGUAGES = {
+    script: listed.split()
+    for script, listed in {**_LANGUAGES, "Arabic": "ar fa ur", "Hebrew": "he", "Devanagari": "hi"}.items()
+}
 # Every lexicon reaches down to this, a use in a million words. Only English goes further, which keeps memory small.
 COMMON_ZIPF = 3.0
 
 
+def package_file(package: str, name: str) -> Path:
+    """A data file of an installed package, found without importing the package."""
+    found = find_spec(package)
+    if found is None or found.origin is None:
+        raise UntamperError(f"the word lists of {package} are missing: pip install {package}")
+    return Path(found.origin).parent / name
+
+
+def _path(language: str, size: str) -> Path:
+    return package_file("wordfreq", f"data/{size}_{language}.msgpack.gz")
+
+
+def largest_size(language: str) -> str:
+    return "large" if _path(language, "large").exists() else "small"
+
+
 def frequency_bands(language: str, size: str = "small") -> Iterator[tuple[float, list[str]]]:
     """Case-folded words in bands of equal frequency, commonest first. Reads no further than it is asked to."""
-    package = find_spec("wordfreq")
-    if package is None or package.origin is None:
-        raise UntamperError("the lexicons are missing: pip install wordfreq")
-    with gzip.open(Path(package.origin).parent / "data" / f"{size}_{language}.msgpack.gz") as file:
+    with gzip.open(_path(language, size)) as file:
         unpacker = msgpack.Unpacker(file, read_size=8192)
         band_count = unpacker.read_array_header() - 1
         unpacker.skip()  # The format's name and version.
@@ -40,8 +58,10 @@ def frequency_bands(language: str, size: str = "small") -> Iterator[tuple[float,
 
 
 @cache
-def lexicon(language: str) -> dict[str, float]:
+def lexicon(language: str, size: str = "") -> dict[str, float]:
+    if not size:
+        return lexicon(language, "large" if language == "en" else "small")
     zipfs: dict[str, float] = {}
-    for zipf, words in frequency_bands(language, "large" if language == "en" else "small"):
+    for zipf, words in frequency_bands(language, size):
         zipfs.update(zip(words, repeat(zipf)))
     return zipfs

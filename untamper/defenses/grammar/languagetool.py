@@ -8,12 +8,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from untamper.defenses.base import Defense, Repair
-from untamper.defenses.grammar.in_context import may_be_english, smallest_edit
+from untamper.defenses.grammar.close_calls import may_be_english
+from untamper.defenses.patch import Typos
 from untamper.errors import UntamperError, require_extra
-from untamper.scoring.candidates.slips import one_slip
-from untamper.scoring.candidates.typos import find_typos
-from untamper.scoring.candidates.words import suspicion
-from untamper.text.edits import Edit
+from untamper.text.edits import Edit, shared_start, smallest_edit
 from untamper.text.scan import Text
 
 _NAME = "grammar:languagetool"
@@ -23,7 +21,6 @@ _UNSENDABLE = re.compile("[\ud800-\udfff\U00010000-\U0010ffff]")
 _PIECE = re.compile(r".{1,10000}(?:\s|\Z)|.{1,10000}", re.DOTALL)
 # `requests` would otherwise send the text through whatever proxy the environment names.
 _NO_PROXIES = {"http": "", "https": "", "all": ""}
-_ENOUGH_SUSPICION = 0.1
 
 
 class LanguageTool(Defense):
@@ -50,7 +47,7 @@ class LanguageTool(Defense):
         reached = 0
         for start, end, suggestions in sorted(self._check(text, language)):
             written = text[start:end]
-            repair = next((word for word in suggestions if one_slip(word, written)), None)
+            repair = next((word for word in suggestions if _is_one_slip(word, written)), None)
             if repair and start >= reached and (suspect is None or any(suspect[start:end])):
                 edits.append(smallest_edit(text, start, end, repair, _NAME))
                 reached = end
@@ -105,10 +102,15 @@ def is_public(host: str) -> bool:
 
 
 def _suspect_characters(text: str) -> bytearray:
-    """Marks the words that the lexicon doubts too. That spares names, dialect, code and other languages."""
+    """Marks the words that the restorer doubts too. That spares names, dialect, code and other languages."""
     marks = bytearray(len(text))
-    for word in find_typos(text):
-        if suspicion(word) >= _ENOUGH_SUSPICION:
-            start, end = word.span
-            marks[start:end] = b"\1" * (end - start)
+    for start, end in Typos.of(text).suspects:
+        marks[start:end] = b"\1" * (end - start)
     return marks
+
+
+def _is_one_slip(meant: str, written: str) -> bool:
+    start = shared_start(meant, written)
+    meant, written = meant[start:], written[start:]
+    undone = (meant[:1] + written[1:], written[1:], meant[:1] + written, written[1:2] + written[:1] + written[2:])
+    return meant != written and meant in undone

@@ -3,11 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from functools import cache
-from itertools import takewhile
 from typing import NamedTuple
 
 from untamper.text.kinds import LETTER, MARK, SCRIPT_IDS, SCRIPT_TABLE, kinds_of
-from untamper.text.lexicon import LANGUAGE_SCRIPTS, frequency_bands
+from untamper.text.languages import commonest_words
+from untamper.text.lexicon import LANGUAGE_SCRIPTS
 from untamper.text.lookalikes import LATIN
 from untamper.text.shapes import UNDECIDED, shape
 from untamper.text.tables import load_table
@@ -23,7 +23,6 @@ _EAST_ASIAN_SIGNS = {"zh": re.compile("[一-鿿]"), "ja": re.compile("[ぁ-ゖ]"
 # Japanese and Korean borrow ideographs, so a letter of their own says more than one of those.
 _IDEOGRAPH_WEIGHT = 0.1
 _SAMPLE_LENGTH = 5000
-_TELLING_ZIPF = 5.2
 _HEAD_START_SHARE = 0.03
 
 
@@ -137,10 +136,9 @@ def _guess(tokens: list[str], script: str) -> str | None:
 def _telling_words(script: str) -> dict[str, set[str]]:
     found = defaultdict(set)
     for tag in filter(LEXICONS.__contains__, _tags(script)):
-        for _, words in takewhile(lambda band: band[0] >= _TELLING_ZIPF, frequency_bands(LEXICONS[tag])):
-            for word in words:
-                if len(word) > 1 and not word.isdigit():
-                    found[shape(word)].add(tag)
+        for word in commonest_words(LEXICONS[tag]):
+            if len(word) > 1:
+                found[shape(word)].add(tag)
     return found
 
 

@@ -1,22 +1,24 @@
-"""Turns look-alike letters, accented ones too, back into the word that was meant.
+"""Turns look-alike letters, accented ones too, and unknown signs back into the word that was meant.
 
-Most texts end at `triage`, and the commonest attack at `twins`. The rest are read word by word: `passages` finds each
-word's language, `candidates` lists what it might have been, and `judging` weighs those against the word as written.
-`strays` takes what is left in a text that is riddled with look-alikes.
+Most honest texts end at `triage`, and the two commonest attacks at `sweep`. The restorer decodes the rest, and
+`verdict` decides what to repair and whether to flag. `strays` takes what is left in a text of another script.
 """
 
-from untamper.defenses.base import NO_REPAIR, Repair, RuleDefense
+from operator import itemgetter
+
+from untamper.defenses.base import NO_REPAIR, Repair, RuleDefense, evidence_from
+from untamper.defenses.restorer import Scope, decode
 from untamper.defenses.skeleton.punctuation import repair_punctuation
 from untamper.defenses.skeleton.strays import STRAY_KINDS, repair_strays
+from untamper.defenses.skeleton.sweep import sweep_accents, sweep_twins
 from untamper.defenses.skeleton.triage import has_suspect_words
-from untamper.defenses.skeleton.twins import sweep_twins
-from untamper.defenses.skeleton.words import repair_words
+from untamper.defenses.skeleton.verdict import ADDED_ACCENTS, LOOKALIKE_LETTERS, judge
 from untamper.text import kinds
 from untamper.text.scan import Text
 
 _OF_INTEREST = (
     kinds.LOOKALIKE | kinds.ACCENTED | kinds.LOOSE_MARK | kinds.ODD_PUNCTUATION | kinds.CYRILLIC | kinds.GREEK
-)
+) | kinds.UNLISTED
 
 
 class Skeleton(RuleDefense):
@@ -29,10 +31,17 @@ class Skeleton(RuleDefense):
 
 
 def _repair_alphabetic(text: Text, language: str | None) -> Repair:
-    if swept := sweep_twins(text):
+    if swept := sweep_twins(text) or sweep_accents(text, language):
         return swept
-    words = repair_words(text, language) if has_suspect_words(text, language) else NO_REPAIR
-    signs = repair_punctuation(text, words.edits)
-    if signs is NO_REPAIR:
-        return words
-    return Repair(sorted([*words.edits, *signs.edits]), [*words.evidence, *signs.evidence], words.doubtful)
+    verdicts = [judge(decoder) for decoder in decode(text, language, Scope.ODD_CHARACTERS, has_suspect_words)]
+    edits = [edit for verdict in verdicts for edit in verdict.edits]
+    signs = repair_punctuation(text, edits)
+    if not verdicts:
+        return signs
+    evidence = [
+        *evidence_from(LOOKALIKE_LETTERS, sorted(span for verdict in verdicts for span in verdict.lookalikes)),
+        *evidence_from(ADDED_ACCENTS, sorted(span for verdict in verdicts for span in verdict.accents)),
+        *signs.evidence,
+    ]
+    doubtful = sorted(span for verdict in verdicts for span in verdict.doubtful)
+    return Repair(sorted([*edits, *signs.edits], key=itemgetter(0, 1)), evidence, doubtful)

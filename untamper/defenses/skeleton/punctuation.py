@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from untamper.defenses.base import NO_REPAIR, Repair, evidence_from
-from untamper.defenses.skeleton.flagging import ENOUGH_WORDS
+from untamper.defenses.restorer.tokens import residue
+from untamper.defenses.skeleton.verdict import ENOUGH_WORDS
 from untamper.text import kinds
 from untamper.text.edits import Edit
 from untamper.text.lookalikes import PUNCTUATION_FORMS, STYLED_FORMS
@@ -23,11 +24,14 @@ def repair_punctuation(text: Text, letter_edits: Sequence[Edit]) -> Repair:
     if np.count_nonzero(foreign) > _FOREIGN_SHARE * np.count_nonzero(text.has(kinds.LETTER)):
         return NO_REPAIR
     string = text.string
-    signs = (text.has(kinds.SIGN_LIKE) > text.at_home).nonzero()[0].tolist()
+    is_sign = text.has(kinds.SIGN_LIKE) > (text.at_home | residue(text))
+    for edit in letter_edits:  # One that was read as a letter is no sign.
+        is_sign[edit.start : edit.end] = False
+    signs = is_sign.nonzero()[0].tolist()
     planted = [position for position in signs if _is_planted(text, position)]
     # Full-width punctuation comes from a Chinese or Japanese keyboard, whatever language is typed on it.
     telling = [position for position in planted if not "\uff01" <= string[position] <= "\uff5e"]
-    exotic_letters = sum(_is_exotic(string[edit.start]) for edit in letter_edits)
+    exotic_letters = sum(_is_exotic(string[edit.start]) for edit in letter_edits if edit.start < edit.end)
     attacked = len(telling) + exotic_letters >= ENOUGH_WORDS
     chosen = _without_typesetting(string, signs) if attacked else telling
     edits = [Edit(position, position + 1, PUNCTUATION_FORMS[string[position]], "skeleton") for position in chosen]

@@ -7,7 +7,7 @@ import numpy as np
 
 from untamper.defenses.base import NO_REPAIR, Repair, evidence_from
 from untamper.defenses.respelling import respell
-from untamper.defenses.skeleton.flagging import LOOKALIKE_LETTERS
+from untamper.defenses.skeleton.verdict import LOOKALIKE_LETTERS
 from untamper.text import kinds
 from untamper.text.edits import Edit
 from untamper.text.scan import Text

@@ -1,21 +1,23 @@
-"""Clears honest text in a few array operations, so that reading word by word is spent only where it may pay."""
+"""Clears honest text in a few array operations, so that the restorer runs only where it may pay."""
 
 from itertools import filterfalse
 
 import numpy as np
 
-from untamper.defenses.skeleton.flagging import ENOUGH_WORDS, own_accents_quorum
-from untamper.defenses.skeleton.tokens import LONGEST_WORD
+from untamper.defenses.restorer.tokens import in_another_script
 from untamper.text import kinds
-from untamper.text.languages import accented_words, alphabet, guess_latin_language, lexicon_language
+from untamper.text.languages import accented_words, alphabet, guess_language, lexicon_language
 from untamper.text.lexicon import LANGUAGE_SCRIPTS, lexicon
 from untamper.text.lookalikes import FIRST_READINGS, LATIN
 from untamper.text.scan import Text, pieces, run_edges
+from untamper.text.vocabulary import LONGEST_WORD
 
 _SAMPLE_WORDS = 32
 # Stripping accents is not worth a thought, at first sight, unless it gives a word at least this common.
 _TEMPTING_ZIPF = 3.5
 _EVERYDAY_ZIPF = 5.5
+# Honest writers misplace their own language's accents, so those count only in this many words, and this share of all.
+_FEWEST_WORDS, _OWN_ACCENTS_SHARE = 3, 0.02
 _LONGEST_STRIDE = 3
 _LONGEST_SAMPLE = 1000
 
@@ -25,6 +27,7 @@ def has_suspect_words(text: Text, language: str | None) -> bool:
         _has_stray_lookalikes(text)
         or _mixes_alphabets(text)
         or _has_loose_marks(text)
+        or _has_unlisted_signs(text)
         or _has_odd_accents(text, language)
     )
 
@@ -44,6 +47,20 @@ def _has_loose_marks(text: Text) -> bool:
     return bool(text.present & kinds.LOOSE_MARK and text.present & kinds.ALPHABETIC)
 
 
+def _has_unlisted_signs(text: Text) -> bool:
+    """Whether a sign that no table knows starts a word or stands inside one, or several end words or make them up."""
+    if not text.present & kinds.UNLISTED:
+        return False
+    is_sign = text.has(kinds.UNLISTED)
+    if text.present & kinds.FOREIGN:
+        is_sign &= ~in_another_script(text)
+    is_letter = text.has(kinds.ALPHABETIC)
+    if (is_sign[:-1] & is_letter[1:]).any():
+        return True
+    is_sign &= ~text.has(kinds.EMOJI)  # People put those straight after words, and in rows.
+    return np.count_nonzero(is_sign[1:] & (is_sign | is_letter)[:-1]) >= _FEWEST_WORDS
+
+
 def _has_odd_accents(text: Text, tag: str | None) -> bool:
     """Whether the accented words that are not common in the language could add up to a sure repair."""
     if not text.present & kinds.ACCENTED:
@@ -55,18 +72,21 @@ def _has_odd_accents(text: Text, tag: str | None) -> bool:
     sample = _words_at(text, edges, positions[::stride])
     language = lexicon_language(tag) if tag else None
     if language is None or LANGUAGE_SCRIPTS[language] != LATIN:
-        language = guess_latin_language(
+        language = guess_language(
             sample[:_LONGEST_SAMPLE] if len(sample) >= _SAMPLE_WORDS else _some_words(text, edges)
         )
     zipfs = _stripped_zipfs(_uncommon(sample, language), language)
     tempting = sum([zipf >= _TEMPTING_ZIPF for zipf in zipfs])
-    if tempting * stride >= own_accents_quorum(len(edges) // 2) or max(zipfs, default=0) >= _EVERYDAY_ZIPF:
+    if (
+        tempting * stride >= max(_FEWEST_WORDS, _OWN_ACCENTS_SHARE * len(edges) / 2)
+        or max(zipfs, default=0) >= _EVERYDAY_ZIPF
+    ):
         return True
     letters, own = text.characters_at(positions), alphabet(language)
     if own.issuperset(letters):
         return False
     foreign = _uncommon(_words_at(text, edges, positions[[letter not in own for letter in letters]]), language)
-    return len(foreign) >= ENOUGH_WORDS or max(_stripped_zipfs(foreign, language), default=0) >= _TEMPTING_ZIPF
+    return len(foreign) >= _FEWEST_WORDS or max(_stripped_zipfs(foreign, language), default=0) >= _TEMPTING_ZIPF
 
 
 def _words_at(text: Text, edges: np.ndarray, positions: np.ndarray) -> list[str]:
@@ -87,6 +107,6 @@ def _uncommon(words: list[str], language: str) -> set[str]:
 
 def _stripped_zipfs(words: set[str], language: str) -> list[float]:
     """How common each word is without its accents, in the language or in English, which any text may quote."""
-    zipfs, english = lexicon(language), lexicon("en")
+    zipfs, english = lexicon(language, "small"), lexicon("en", "small")
     stripped = [word.translate(FIRST_READINGS[LATIN]) for word in words]
     return [max(zipfs.get(word, 0), english.get(word, 0)) for word in stripped]

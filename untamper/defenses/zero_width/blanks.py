@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from untamper.text.kinds import INVISIBLE
-from untamper.text.languages import guess_latin_language, is_common, plain
+from untamper.text.languages import guess_language, is_common, plain
 from untamper.text.lookalikes import LATIN
 from untamper.text.scan import Text, code_points
 
@@ -35,7 +35,7 @@ def blanks_as_spaces(text: Text, useless: Sequence[tuple[int, int]]) -> set[int]
     sample = codes[visible].tobytes().decode("utf-32", "replace")
     pairs = _PARTED.findall(sample)
     lefts, rights = (plain([pair[side] for pair in pairs], LATIN) for side in (0, 1))
-    language = guess_latin_language(re.split(rf"[\W{BLANKS}]+", sample))
+    language = guess_language(re.split(rf"[\W{BLANKS}]+", sample))
     parting = sum(
         is_common(left, language) and is_common(right, language) and not is_common(left + right, language)
         for left, right in zip(lefts, rights, strict=True)

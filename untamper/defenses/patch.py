@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from untamper.defenses.restorer.typos import all_typos, damage_chances
 from untamper.errors import UntamperError
-from untamper.scoring.candidates.typos import find_typos
-from untamper.scoring.candidates.words import overlap, suspicion
 from untamper.scoring.stats import TokenStats
-from untamper.text.edits import Edit, Span
+from untamper.text.edits import Edit, Span, overlap
+from untamper.text.scan import Text
 
 # A typo breaks its word into odd tokens and spoils the context of the next few. Leaving this many of those unscored
 # brings GPT-2's mean log-rank back to about that of the unattacked text.
@@ -23,15 +23,16 @@ _SUSPECT = 0.2
 
 
 class Typos(NamedTuple):
-    """A sound text has none, and nor has one that is not English."""
+    """A sound text has none."""
 
     expected: float
     suspects: list[Span]
 
     @classmethod
     def of(cls, text: str) -> "Typos":
-        chances = {word.span: suspicion(word) for word in find_typos(text)}
-        return cls(sum(chances.values()), [span for span, chance in chances.items() if chance > _SUSPECT])
+        found = [(decoder, damage_chances(decoder)) for decoder in all_typos(Text(text), None)]
+        suspects = sorted(span for decoder, chances in found for span in decoder.places(chances > _SUSPECT))
+        return cls(sum(float(chances.sum()) for _, chances in found), suspects)
 
 
 class Patch(NamedTuple):

@@ -1,0 +1,101 @@
+"""Lets a language model choose among the readings of a few words, where nothing cheaper can."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cached_property
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from untamper import scoring
+from untamper.errors import require_extra
+from untamper.text.edits import Edit, Span, apply_edits
+from untamper.text.languages import lexicon_language
+
+if TYPE_CHECKING:
+    from untamper.scoring.scorer import Scorer
+
+# Not GPT-2 or RoBERTa: words chosen by a detector's own model would look machine-written to it.
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
+# How much of the text the model reads on each side. Its time goes by the word, and nearby words say the most.
+_WORDS_BEFORE, _WORDS_AFTER = int(__import__("os").environ.get("WB", 8)), int(__import__("os").environ.get("WA", 2))
+_LONGEST_WORD = 20
+
+
+class Option(NamedTuple):
+    edits: Sequence[Edit]
+    weight: float  # The natural logarithm of the chance that this reading became what was written.
+
+
+class Call(NamedTuple):
+    """A stretch of text and the ways to read it, the likeliest so far first."""
+
+    span: Span
+    options: Sequence[Option]
+
+
+class Draft(NamedTuple):
+    """A text with the edits that are sure, and the calls that are open."""
+
+    text: str
+    edits: Sequence[Edit]
+    calls: Sequence[Call]
+
+
+class Referee:
+    def __init__(self, defense: str, model: str) -> None:
+        require_extra("models", f"the defense {defense!r}")
+        self._model = model
+
+    @cached_property
+    def _scorer(self) -> "Scorer":
+        from untamper.scoring.precision import fastest_precision  # Loads torch.
+
+        return scoring.Scorer(self._model, precision=fastest_precision())
+
+    def settle(self, drafts: Sequence[Draft]) -> list[list[Edit]]:
+        """All the edits for each draft. The scorer runs the words that a call's readings share only once."""
+        windows = [window for draft in drafts for window in _windows(draft)]
+        # With no window too, so that a server has its model loaded before the first text that needs it.
+        scores = (stats.logprob.sum() for stats in self._scorer.score(windows))
+        settled = []
+        for draft in drafts:
+            edits = list(draft.edits)
+            for call in draft.calls:
+                edits += call.options[int(np.argmax([option.weight + next(scores) for option in call.options]))].edits
+            settled.append(sorted(edits, key=itemgetter(0, 1)))
+        return settled
+
+
+def _windows(draft: Draft) -> list[str]:
+    """Each option of each call, between the words around it as they are best read so far."""
+    edits = sorted(
+        [*draft.edits, *(edit for call in draft.calls for edit in call.options[0].edits)], key=itemgetter(0, 1)
+    )
+    starts = [edit.start for edit in edits]
+
+    def edited(start: int, end: int, chosen: Sequence[Edit]) -> str:
+        return apply_edits(draft.text[start:end], [Edit(e.start - start, e.end - start, e.replacement) for e in chosen])
+
+    def best(start: int, end: int, first: int, last: int) -> str:
+        return edited(
+            start,
+            end,
+            [edit for edit in edits[bisect_left(starts, first) : bisect_left(starts, last)] if edit.end <= end],
+        )
+
+    windows = []
+    for (start, end), options in draft.calls:
+        reach = max(0, start - _WORDS_BEFORE * _LONGEST_WORD)
+        before = " ".join(best(reach, start, reach, start).split(" ")[-_WORDS_BEFORE - 1 :])
+        reach = end + (_WORDS_AFTER + 1) * _LONGEST_WORD
+        after = " ".join(best(end, reach, end + 1, reach).split(" ")[: _WORDS_AFTER + 1])
+        # The model judges a first word better after a break than after nothing.
+        opening = " " if start > len(before) else "\n"
+        windows += [opening + before + edited(start, end, option.edits) + after for option in options]
+    return windows
+
+
+def may_be_english(language: str | None) -> bool:
+    return language is None or lexicon_language(language) == "en"

@@ -1,0 +1,106 @@
+"""Lists the changes that would have turned each candidate into what was written."""
+
+import numpy as np
+
+from untamper.defenses.restorer.candidates import Candidates, digraph_letters
+from untamper.defenses.restorer.damage import SHARES, Damage
+from untamper.defenses.restorer.search import RESTORED
+from untamper.defenses.restorer.spans import Spans
+from untamper.defenses.restorer.symbols import DIGRAPH, LOST
+from untamper.text.hashing import ranges
+from untamper.text.vocabulary import NOTHING, Vocabulary
+
+_SPACED_OUT_LETTERS = 3
+
+
+class Changes:
+    """Arrays with a row for each change. Undoing one puts `letters` in the place of `starts` to `ends`.
+
+    The letter is `NOTHING` for a character that was inserted. A swap is two rows, and a word that was spaced out has a
+    row for each space. Only the first of those is `counted`.
+    """
+
+    def __init__(self, candidates: Candidates, spans: Spans, digraphs: np.ndarray, words: Vocabulary) -> None:
+        symbols, letters = spans.symbols, candidates.letters
+        self._candidate_count = len(letters)
+        used = letters != NOTHING
+        sources = np.where(used, candidates.sources, spans.end)
+        is_swap = np.zeros(letters.shape, bool)
+        is_swap[:, :-1] = (sources[:, :-1] == sources[:, 1:] + 1) & (sources[:, 1:] >= 0) & used[:, :-1]
+        is_swapped = is_swap.copy()
+        is_swapped[:, 1:] |= is_swap[:, :-1]
+        is_lost = sources == RESTORED
+        differs = symbols.letter[symbols.of_character][sources] != letters
+        # No one writes a common word with a capital in the middle, so that is a change even if it is the same letter.
+        miscased = spans.has_stray_capital[candidates.spans] & (candidates.words[:, 2] == 0)
+        miscased &= words.in_dictionary[candidates.words[:, 0]] & ~words.is_name[candidates.words[:, 0]]
+        differs[miscased, 1:] |= symbols.is_upper[symbols.of_character][sources[miscased, 1:]]
+        rows, columns = (used & (differs | is_lost | is_swapped)).nonzero()
+        lost, swap, swapped = (found[rows, columns] for found in (is_lost, is_swap, is_swapped))
+        starts = sources[rows, columns] + np.where(swap, -1, swapped)
+        starts[lost] = np.maximum(
+            np.maximum.accumulate(sources[rows[lost]], axis=1)[np.arange(lost.sum()), columns[lost]] + 1,
+            spans.starts[candidates.spans[rows[lost]]],
+        )
+        meant = letters[rows, columns]
+
+        dropping, dropped = _dropped(sources, used & ~is_lost, candidates.spans, spans)
+        # A letter read for the first of a digraph, with the second dropped, is one change.
+        is_digraph = (digraphs[starts] == meant) & ~lost & ~swapped
+        pairs = rows << 20 | starts + 1
+        is_digraph[is_digraph] = np.isin(pairs[is_digraph], dropping << 20 | dropped)
+        if is_digraph.any():
+            alone = ~np.isin(dropping << 20 | dropped, pairs[is_digraph])
+            dropping, dropped = dropping[alone], dropped[alone]
+
+        written = np.where(lost, LOST, np.where(is_digraph, DIGRAPH, symbols.of_character[starts]))
+        self.candidates = np.append(rows, dropping)
+        self.columns = np.append(columns, np.full(len(dropped), -1))
+        self.starts = np.append(starts, dropped)
+        self.ends = np.append(starts + ~lost + is_digraph, dropped + 1)
+        self.symbols = np.append(written, symbols.of_character[dropped]) % len(symbols.codes)
+        self.letters = np.append(meant, np.zeros(len(dropped), np.uint8))
+        self.pairs = self.symbols * symbols.listed.shape[1] + self.letters
+        self.listed, self.general = symbols.listed.take(self.pairs), symbols.general.take(self.pairs)
+        self.listed_share = symbols.listed_share.take(self.pairs)
+        self.counted = np.ones(len(self.pairs), bool)
+        self._relabel(swapped.nonzero()[0], Damage.SWAPPED, swap[swapped])
+        splits = (self.general == Damage.SPLIT).nonzero()[0]
+        owners = self.candidates[splits]
+        lengths = np.count_nonzero(used[owners], axis=1)
+        spaced = (np.bincount(owners)[owners] == lengths - 1) & (lengths >= _SPACED_OUT_LETTERS)
+        self._relabel(splits[spaced], Damage.SPACED_OUT, np.diff(owners[spaced], prepend=-1) != 0)
+        # The reverse of a digraph, such as "m" for "rn", is a lost letter beside a wrong one.
+        for step in (-1, 1) if len(rows) > 1 else ():
+            wrong = (lost & (np.roll(rows, step) == rows) & (np.roll(columns, step) == columns - step)).nonzero()[
+                0
+            ] - step
+            wrong = wrong[(wrong >= 0) & (wrong < len(rows))]
+            first, second = meant[wrong + min(step, 0)], meant[wrong + max(step, 0)]
+            wrong = wrong[digraph_letters(words)[first, second] == symbols.letter[written[wrong]]]
+            self.counted[wrong + step] = False
+            self.listed[wrong], self.listed_share[wrong] = Damage.LOOKALIKE_KEY, SHARES[Damage.LOOKALIKE_KEY] / 2
+        self.general_share = SHARES[self.general]
+
+    def count(self, chosen: np.ndarray | bool = True) -> np.ndarray:
+        """How many of the chosen changes each candidate has."""
+        return np.bincount(self.candidates, self.counted & chosen, self._candidate_count)
+
+    def product(self, factors: np.ndarray) -> np.ndarray:
+        """For each candidate, the product over its changes."""
+        return np.exp(np.bincount(self.candidates, np.log(factors + 1e-30) * self.counted, self._candidate_count))
+
+    def _relabel(self, rows: np.ndarray, damage: Damage, counted: np.ndarray) -> None:
+        self.listed[rows], self.listed_share[rows] = Damage.NONE, 0
+        self.general[rows], self.counted[rows] = damage, counted
+
+
+def _dropped(sources: np.ndarray, kept: np.ndarray, owners: np.ndarray, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
+    """Each candidate and position of a written character that no letter came from."""
+    starts, lengths = spans.starts[owners], (spans.ends - spans.starts)[owners]
+    shorter = (np.count_nonzero(kept, axis=1) < lengths).nonzero()[0]
+    starts, lengths, kept = starts[shorter], lengths[shorter], kept[shorter]
+    rows, positions = ranges(starts, lengths)
+    is_dropped = np.ones(len(rows), bool)
+    is_dropped[(sources[shorter] + (lengths.cumsum() - lengths - starts)[:, None])[kept]] = False
+    return shorter[rows[is_dropped]], positions[is_dropped]

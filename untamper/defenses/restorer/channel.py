@@ -1,0 +1,120 @@
+"""Learns from a passage how often each kind of damage, and each particular swap, occurs in it.
+
+Every estimate leaves out the word that it is used for, and other words written like it. No word can then vouch for its
+own repair, and one honest name that recurs does not look like an attack.
+"""
+
+import numpy as np
+
+from untamper.defenses.restorer.damage import SHARES, Damage
+from untamper.defenses.restorer.lattice import Lattice
+from untamper.defenses.restorer.spans import Spans
+from untamper.text.vocabulary import FIRST_LETTER, NOTHING, SPACE, Vocabulary
+
+_KINDS = len(Damage)
+# Learning starts from a text that is damaged in every way, and drops the kinds that it finds no need for.
+_STARTING_RATE = 0.004
+# The count granted to a kind that no other word shows, and its share of all the damage that is seen.
+_UNSEEN_COUNT, _UNSEEN_SHARE = 0.02, 0.002
+_WORDS_PER_LETTER = 0.2
+_EXTRA_LETTERS = 30  # Rates are as if the passage were this much longer, or two words would be enough to learn from.
+# A symbol is read as a letter once it has stood for it twice and in this share of its uses, and is settled at that one.
+_LEARNED_SHARE, _SETTLED_SHARE = 0.3, 0.8
+_CLUSTERED = 3.0
+_READINGS_OF_A_SYMBOL = 3
+
+
+class Channel:
+    """A change's chance is the sum of three parts: its listed kind, its general kind, and the same swap elsewhere."""
+
+    def __init__(self, spans: Spans, words: Vocabulary, reads_odd: bool) -> None:
+        self._symbols = symbols = spans.symbols
+        self._letter_count = spans.letter_count + _EXTRA_LETTERS
+        self._openings = self._letter_count * words.letter_shares + 1
+        self._openings[[NOTHING, SPACE]] = self._letter_count, _WORDS_PER_LETTER * self._letter_count
+        self._is_possible = np.arange(_KINDS) > (Damage.NONE if reads_odd else Damage.ODD_INSERTED)
+        self._kind_counts = np.full(_KINDS, _STARTING_RATE * self._letter_count)
+        self._uses = np.bincount(
+            symbols.of_character[spans.places[: len(spans.tokens)]].ravel(), minlength=len(symbols.codes)
+        )
+        # Each odd symbol starts as standing for whatever it resembles, or for any letter if it resembles none.
+        guesses = words.letter_shares * (symbols.listed_share + SHARES[Damage.ANY_ODD])
+        is_odd = symbols.is_foreign & reads_odd
+        self._pair_counts = (guesses * (is_odd * self._uses / guesses.sum(1))[:, None]).ravel()
+        self._repeating = 0.5  # The share of changes that are copies of another, as all are in a cipher.
+        self._clustering = 1.0  # How many times likelier a change is in a word that has one already.
+        self.is_learned = self.is_settled = np.zeros(len(symbols.codes), bool)
+
+    @property
+    def clusters(self) -> bool:
+        return self._clustering > _CLUSTERED
+
+    def table(self) -> np.ndarray:
+        """The chance that each symbol is written for each letter."""
+        symbols = self._symbols
+        rates = self._rates(self._kind_counts)
+        chances = rates[symbols.listed] * symbols.listed_share + (rates * SHARES)[symbols.general]
+        chances += self._repeating * self._pair_counts.reshape(chances.shape) / self._openings
+        chances = np.minimum(chances * max(self._clustering, 1), 1)
+        chances[np.arange(len(chances)), symbols.letter] = 1
+        return chances
+
+    def likeliest_letters(self, readings: np.ndarray) -> np.ndarray:
+        """`readings`, with each symbol as the letter that it has mostly stood for, if there is one."""
+        counts = self._pair_counts.reshape(self._symbols.listed.shape)[:, FIRST_LETTER:]
+        most = counts.max(1) * (self._uses > 0)
+        self.is_learned = most > np.maximum(1.5, _LEARNED_SHARE * self._uses)
+        self.is_settled = self.is_learned & (most > _SETTLED_SHARE * self._uses)
+        return np.where(self.is_learned, counts.argmax(1) + FIRST_LETTER, readings)
+
+    def _rates(self, counts: np.ndarray) -> np.ndarray:
+        unseen = _UNSEEN_COUNT + _UNSEEN_SHARE * counts.sum(-1, keepdims=True)
+        return (np.maximum(counts, 0) + unseen) * (self._is_possible / self._letter_count)
+
+    def start(self, lattice: Lattice) -> np.ndarray:
+        """Take up a new list of candidates, and return the chance of each one's changes."""
+        changes = lattice.changes
+        counted = changes.counted.nonzero()[0]
+        self._owners, self._pairs = changes.candidates[counted], changes.pairs[counted]
+        self._written = changes.symbols[counted]
+        kinds = np.stack([changes.listed[counted], changes.general[counted]])
+        self._shares = np.stack([changes.listed_share[counted], changes.general_share[counted]])
+        spellings = lattice.spans.spellings[lattice.candidates.spans[self._owners]]
+        self._cells, self._cell_count = spellings * _KINDS + kinds, (spellings.max(initial=0) + 1) * _KINDS
+        self._own_pairs = np.unique(spellings * len(self._pair_counts) + self._pairs, return_inverse=True)[1]
+        self._is_pair = kinds[1] == self._symbols.general.take(self._pairs)  # Not a swap or a spaced-out word.
+        self._per_opening = self._is_pair / self._openings[changes.letters[counted]]
+        counts = changes.count()
+        self._further, self._further_openings = np.maximum(counts - 1, 0), (counts > 0) * (lattice.lengths - 1) / 2
+        return self._chances(self._rates(self._kind_counts)[kinds], self._pair_counts[self._pairs])
+
+    def learn(self, posterior: np.ndarray) -> np.ndarray:
+        """One step of expectation-maximization, given how likely each candidate now seems. Returns as `start` does."""
+        weights = posterior[self._owners]
+        credit = self._parts * (weights / (self._parts.sum(0) + 1e-300))
+        own = np.bincount(self._cells.ravel(), credit[:2].ravel(), self._cell_count).reshape(-1, _KINDS)
+        self._kind_counts = own.sum(0)
+        total = weights.sum()
+        self._repeating = (credit[2].sum() + 1) / (total + 2)
+        weights = weights * self._is_pair
+        self._pair_counts = np.bincount(self._pairs, weights, len(self._pair_counts))
+        # Further changes in damaged words, over as many as chance alone would put there.
+        by_chance = total / self._letter_count * (posterior @ self._further_openings)
+        self._clustering = min((posterior @ self._further + 0.3) / (by_chance + 0.3), self._letter_count / (total + 1))
+        own_pairs = np.bincount(self._own_pairs, weights)[self._own_pairs]
+        pairs = np.maximum(self._pair_counts[self._pairs] - own_pairs, 0)
+        # A symbol that stands for one letter nearly everywhere is unlikely to stand for another in two words.
+        stands_in = self._pair_counts.reshape(self._symbols.listed.shape).sum(1)[self._written] - own_pairs
+        pairs = pairs * np.minimum(_READINGS_OF_A_SYMBOL * pairs / (np.maximum(stands_in, 0) + 1e-9), 1)
+        self._elsewhere = self._kind_counts - own, pairs
+        return self._chances(self._rates(self._elsewhere[0]).take(self._cells), self._elsewhere[1])
+
+    def cautious_chances(self) -> np.ndarray:
+        """As `learn` last returned, but one other word proves little, since two honest words are often alike."""
+        kinds, pairs = (np.maximum(counts, 0) for counts in self._elsewhere)
+        return self._chances(self._rates(kinds**2 / (kinds + 0.7)).take(self._cells), np.maximum(pairs - 1, 0))
+
+    def _chances(self, rates: np.ndarray, pair_counts: np.ndarray) -> np.ndarray:
+        self._parts = np.vstack([rates * self._shares, self._repeating * pair_counts * self._per_opening])
+        each = np.minimum(self._parts.sum(0) * self._clustering, 1) + 1e-30
+        return np.exp(np.bincount(self._owners, np.log(each), len(self._further))) / self._clustering

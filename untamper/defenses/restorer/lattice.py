@@ -1,0 +1,110 @@
+"""Every reading of every span of a passage, with how likely each is as language."""
+
+from functools import cached_property
+
+import numpy as np
+
+from untamper.defenses.restorer.candidates import Candidates
+from untamper.defenses.restorer.changes import Changes
+from untamper.defenses.restorer.damage import Damage
+from untamper.defenses.restorer.honest import HonestModel
+from untamper.defenses.restorer.spans import Spans
+from untamper.text.hashing import hash_rows
+from untamper.text.sentences import sentences
+from untamper.text.vocabulary import FIRST_DIGIT, SPACE, UNKNOWN, Vocabulary
+
+# How often a word of each frequency has a capital inside a sentence. Most rare words are names.
+_CAPITAL_FREQUENCIES, _CAPITAL_SHARES = np.log([1e-6, 1e-5, 1e-4, 1e-3]), np.log([0.5, 0.2, 0.05, 0.01])
+# The shares of a word's uses in small letters, in capitals, and in a mixture: if no dictionary has it, and if one does.
+_SMALL, _CAPITALS, _MIXED = np.array([0.1, 1]), np.array([0.3, 0.02]), np.array([0.03, 2e-4])
+_SMALL_NAME = 0.1
+# The chance of a word that the text has used already, however rare it is elsewhere. Writers and attackers repeat their
+# typos, so a mention makes a word that no dictionary has at most so many times likelier, without and with a capital.
+_MENTION, _MOST_MENTIONS, _MOST_GAIN = 3e-4, 5, np.array([10, 1000])
+
+
+class Lattice:
+    """Readings are each token as it is written, and then the candidates."""
+
+    def __init__(
+        self, spans: Spans, words: Vocabulary, honest: HonestModel, candidates: Candidates, changes: Changes
+    ) -> None:
+        self.spans, self.vocabulary, self.candidates, self.changes = spans, words, candidates, changes
+        self.written = count = len(spans.tokens)
+        self.owners = np.append(np.arange(count), candidates.spans)
+        self.first_words = np.append(honest.words, candidates.words[:, 0])
+        self.last_words = np.append(honest.words, np.where(candidates.words[:, 2], *candidates.words[:, ::-2].T))
+        self.lengths = np.count_nonzero(candidates.letters, axis=1)
+        self._find_cases()
+
+        parts = candidates.words
+        chances = np.append(words.chances[honest.words], np.where(parts, words.chances[parts], [0, 1, 1]).prod(1))
+        self.listed = chances * self._case_shares(chances)
+        self.unlisted = (parts[:, 0] == 0).nonzero()[0]
+        self.spellings = words.spelling_chances(candidates.letters[self.unlisted])
+        self.spellings *= np.where(self.is_mixed[count + self.unlisted], 0.01, 1)
+        is_code = (candidates.letters[self.unlisted] - FIRST_DIGIT < 10).any(1) | self.is_capitals[
+            count + self.unlisted
+        ]
+        self.spellings += is_code * 0.03 * 30.0 ** -self.lengths[self.unlisted]
+        # An unlisted candidate may keep letters that the alphabet lacks, but no signs.
+        kept = spans.symbols.of_character[candidates.sources[self.unlisted].clip(0, spans.end)]
+        self.spellings *= (spans.symbols.is_letter[kept] | (candidates.letters[self.unlisted] != UNKNOWN)).all(1)
+        # The other mentions of each reading, among the tokens as they are written.
+        hashes, seen = np.append(honest.hashes, hash_rows(candidates.letters)), np.sort(honest.hashes)
+        self.mentions = seen.searchsorted(hashes, "right") - seen.searchsorted(hashes)
+        self.mentions[:count] -= 1
+        self.mentions[:count] *= spans.count(~spans.symbols.is_plain)[:count] == 0
+
+    def _find_cases(self) -> None:
+        """Each reading's pattern of capitals, going by the letters that it keeps."""
+        spans, changes, symbols = self.spans, self.changes, self.spans.symbols
+        rows = changes.candidates + self.written
+
+        def kept(of_case: np.ndarray) -> np.ndarray:
+            return spans.count(of_case)[self.owners] - np.bincount(rows, of_case[changes.symbols], len(self.owners))
+
+        upper, lower = kept(symbols.is_upper), kept(symbols.is_lower)
+        self.has_capital = symbols.is_upper[symbols.of_character[spans.starts]][self.owners]
+        at_start = (changes.starts == spans.starts[self.owners[rows]]) & (changes.ends > changes.starts)
+        keeps_capital = self.has_capital.copy()
+        keeps_capital[rows[at_start]] = False
+        self.has_capital[rows[at_start & (changes.listed == Damage.LOOKALIKE_KEY)]] = False
+        self.is_open = np.zeros(len(self.owners), bool)
+        self.is_open[rows[(changes.columns == 0) & ~symbols.is_own[changes.symbols]]] = True
+        inner = upper - keeps_capital
+        # Where a space was lost, the next word may start with a capital, and be all capitals.
+        several = self.candidates.words[:, 2].nonzero()[0]
+        letters, is_upper = self.candidates.letters[several], symbols.is_upper[symbols.of_character]
+        capitals = is_upper[self.candidates.sources[several].clip(-1, spans.end)] & (letters > SPACE)
+        inner[self.written + several] = (capitals[:, 1:] & ~capitals[:, :-1] & (letters[:, :-1] != SPACE)).sum(1)
+        self.is_mixed, self.is_capitals = (inner > 0) & (lower > 0), (inner > 0) & (lower == 0)
+
+    def _case_shares(self, chances: np.ndarray) -> np.ndarray:
+        vouched = self.vocabulary.in_dictionary[self.first_words].astype(int)
+        shares = np.exp(np.interp(np.log(chances + 1e-30), _CAPITAL_FREQUENCIES, _CAPITAL_SHARES))
+        if self.vocabulary.language == "de":  # Every noun has a capital.
+            shares = np.sqrt(shares)
+        is_name = self.vocabulary.is_name[self.first_words]
+        is_free = self.starts_sentence[self.owners] | is_name
+        shares = np.where(
+            self.has_capital, np.where(is_free, 1, shares), np.where(is_name, _SMALL_NAME, _SMALL[vouched])
+        )
+        # A first letter that was changed may have been of either case.
+        shares[self.is_open] = 1
+        return np.where(self.is_mixed, _MIXED[vouched], np.where(self.is_capitals, _CAPITALS[vouched], shares))
+
+    @cached_property
+    def starts_sentence(self) -> np.ndarray:
+        """For each span."""
+        characters = self.spans.tokens.characters
+        starts = characters.offsets[self.spans.tokens.starts]
+        firsts = np.zeros(self.written + 1, bool)
+        firsts[starts.searchsorted([start for start, _ in sentences(characters.text.string)])] = True
+        return firsts[self.spans.firsts]
+
+    def with_mentions(self, chances: np.ndarray) -> np.ndarray:
+        gain = _MENTION * np.minimum(self.mentions, _MOST_MENTIONS)
+        most = np.where(self.vocabulary.in_dictionary[self.first_words], 1, chances * _MOST_GAIN[self.has_capital * 1])
+        self.mention_gains = 1 + np.minimum(gain, most) / (chances + 1e-300)
+        return chances * self.mention_gains

@@ -1,0 +1,99 @@
+"""How likely a person, or the software that a text has passed through, is to make each change.
+
+A machine slips anywhere. A person confuses vowels and like sounds, doubles or drops letters, and seldom errs in the
+first. The figures are each change's rough share of a writer's mistakes, for each letter at which it could happen.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import unicodedata2
+
+from untamper.defenses.restorer.damage import Damage
+from untamper.defenses.restorer.honest import HonestModel
+from untamper.defenses.restorer.lattice import Lattice
+from untamper.text.vocabulary import NOTHING, Vocabulary
+
+_SOUNDS = ["aeiouyаеиоуыэюяіїєъαεηιουω", "csz", "ckq", "gjx", "dt", "mn", "bfpv", "сзц", "дт", "жчшщ", "бп", "гкх"]
+_SHARES = np.zeros(len(Damage))
+for _kind, _share in {
+    Damage.ANY_LETTER: 0.002,
+    Damage.NEIGHBOUR_KEY: 0.01,
+    Damage.LOOKALIKE_KEY: 1e-4,
+    Damage.ANY_SIGN: 1e-4,
+    Damage.LETTER_INSERTED: 0.004,
+    Damage.SIGN_INSERTED: 0.001,
+    Damage.DELETED: 0.2,
+    Damage.SWAPPED: 0.07,
+    Damage.JOINED: 0.3,
+    Damage.SPLIT: 0.04,
+    Damage.SPACED_OUT: 0.002,
+    Damage.ODD_INSERTED: 1e-3,
+}.items():
+    _SHARES[_kind] = _share
+_LIKE_SOUND, _DOUBLED, _VOWEL_INSERTED, _HYPHEN_INSERTED, _WEAK_LETTER_LOST, _OWN_ACCENT = (
+    0.08,
+    0.1,
+    0.02,
+    0.05,
+    0.4,
+    0.3,
+)
+_AT_FIRST_LETTER = 0.15
+_IN_A_RELATIVE, _IN_AN_ENDING = 0.02, 0.1
+# The commonest misspellings have about this share of their word's uses, and consist of a change with this share.
+_MOST_MISSPELT, _USUAL_SHARE = 0.05, 0.03
+_SPELLING_POWER, _USUAL_RATIO = 0.4, 0.5
+# A writer's mistakes for each letter before a text has shown its own, which counts for as much as this many letters.
+_USUAL_RATE, _USUAL_WEIGHT = 3e-4, 500
+
+
+def misspelling_rate(mistakes: float, letter_count: int) -> float:
+    return (mistakes + _USUAL_RATE * _USUAL_WEIGHT) / (letter_count + _USUAL_WEIGHT)
+
+
+def misspelling_chances(lattice: Lattice, honest: HonestModel, listed: bool = False) -> Callable[[float], np.ndarray]:
+    """The chance of each candidate's changes, as a function of the writer's mistakes for each letter.
+
+    With `listed`, a rare word that no dictionary has and that is near a far commoner one counts as its misspelling.
+    """
+    changes, owners, spans, words = lattice.changes, lattice.candidates.spans, lattice.spans, lattice.vocabulary
+    symbols, sounds = spans.symbols, _sounds(words)
+    written, meant, kind = symbols.letter[changes.symbols], changes.letters, changes.general
+    letters = symbols.letter[symbols.of_character]
+    shares = np.maximum(_SHARES[kind], _SHARES[changes.listed])
+    beside = np.where(meant == NOTHING, written, meant)
+    is_double = (letters[changes.starts - 1] == beside) | (letters[changes.ends] == beside)
+    is_vowel = sounds[beside] & 1 != 0
+    shares[(kind == Damage.ANY_LETTER) & (sounds[written] & sounds[meant] != 0)] = _LIKE_SOUND
+    shares[(kind == Damage.LETTER_INSERTED) & is_vowel] = _VOWEL_INSERTED
+    shares[(kind == Damage.LETTER_INSERTED) & is_double] = _DOUBLED
+    shares[(kind == Damage.DELETED) & (is_vowel | is_double)] = _WEAK_LETTER_LOST
+    shares[(symbols.codes[changes.symbols] == ord("-")) & (meant == NOTHING)] = _HYPHEN_INSERTED
+    shares[changes.starts == spans.starts[owners[changes.candidates]]] *= _AT_FIRST_LETTER
+    shares[(changes.listed == Damage.ACCENT) & symbols.is_own[changes.symbols]] = _OWN_ACCENT
+    if words.language != "en":
+        # Here the rival is less a poor speller than a related language, or an ending that the lexicon lacks.
+        is_letter = (kind == Damage.ANY_LETTER) | (kind == Damage.LETTER_INSERTED)
+        shares[is_letter] = np.maximum(shares[is_letter], _IN_A_RELATIVE)
+        shares[is_letter & (changes.ends + 1 >= spans.ends[owners[changes.candidates]])] = _IN_AN_ENDING
+    chances, counts = changes.product(shares), changes.count()
+    # What a person writes can be pronounced about as well as what they meant.
+    single = ((owners < lattice.written) & (lattice.candidates.words[:, 2] == 0)).nonzero()[0]
+    ratios = honest.spelling[owners[single]] / words.spelling_chances(lattice.candidates.letters[single])
+    chances[single] *= np.minimum(ratios, 1) ** _SPELLING_POWER / _USUAL_RATIO
+    known = np.zeros(len(chances))
+    if listed:
+        written, meant = honest.words[owners[single]], lattice.candidates.words[single, 0]
+        shares = words.chances[written] / (words.chances[meant] + 1e-30)
+        is_known = ~words.in_dictionary[written] & ~words.is_name[written] & (words.lengths[written] > 3)
+        known[single] = is_known * (shares < _MOST_MISSPELT) * shares * np.minimum(chances[single] / _USUAL_SHARE, 1)
+    return lambda rate: chances * rate**counts + known
+
+
+@cache
+def _sounds(words: Vocabulary) -> np.ndarray:
+    """For each letter, a bit for each group of like sounds that it is in. The lowest is for vowels."""
+    bases = [unicodedata2.normalize("NFD", letter)[0] for letter in words.alphabet]
+    return np.array([sum(1 << bit for bit, group in enumerate(_SOUNDS) if base in group) for base in bases])

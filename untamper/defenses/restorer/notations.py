@@ -1,0 +1,77 @@
+"""Honest ways of writing whose words look like disguised ones: formulas, pinyin, verse, phonetics and amounts."""
+
+import re
+
+import numpy as np
+
+from untamper.defenses.restorer.spans import Spans
+from untamper.defenses.restorer.tokens import Tokens
+
+_GREEK = "α-ξπ-ωϐ-ϱϵΓΔΘΛΞΠΣΥΦΨΩ\U0001d6a8-\U0001d7cb"  # Without the letters that are drawn just like Latin ones.
+_MARKS = "\u0300-\u036f\u20d7"
+_TONES = "āáǎàēéěèīíǐìōóǒòūúǔùǖǘǚǜ"
+_SYLLABLE = rf"(?:[zcs]h|[b-df-hj-np-tw-z])?[iuü]?(?:[{_TONES}][iou]?|[aeiouü][io]?|u)(?:ng|n|r)?"
+_ALWAYS = re.compile(
+    "|".join(
+        [
+            # Subscripts and units that have been flattened into their line: σf, TNFα, hν, α1, ε̃m, Ās.
+            rf"\d*(?:[{_GREEK}][{_MARKS}]?)+[A-Za-z\d]{{0,2}}\d*",
+            rf"(?:[A-Z\d]+|\d*[A-Za-z]{{1,2}})(?:[{_GREEK}][{_MARKS}]?)+[A-Z\d]*",
+            r"(?:[ĀĒĪŌŪȲ]|[A-Za-z][\u0304\u0307\u20d7])[a-z\d]?",
+            # Tone marks that other languages have little use for are pinyin in any word made of its syllables.
+            rf"(?i:(?=.*[āǎēěīǐōǒūǔǖǘǚǜ])(?:{_SYLLABLE}){{1,4}})",
+            # Verse marks a sounded ending, and older print a second vowel: learnèd, coöperate.
+            r"[A-Za-z]{2,}[èéë](?:d|dly|dness|st|th)",
+            r"[A-Za-z]*(?:[oO]ö|[eE]ë|[aA][ëï])[a-z]+",
+            # A flag is two regional indicators.
+            "(?:[\U0001f1e6-\U0001f1ff]{2})+",
+            # Amounts, ordinals and models: 250m, 1st, 5pm, A9, B390.
+            r"\d{2,}[a-zA-Z]{1,3}|\d(?:st|nd|rd|th|[ap]m|[kcm]?[mgl]|bn|x|D|[GKM]B?)|[A-Z]{1,3}\d[A-Z\d]*(?<![A-Z]{2})",
+        ]
+    )
+)
+_PINYIN = re.compile(rf"(?i:(?=.*[{_TONES}])(?:{_SYLLABLE}){{1,4}})")
+_PINYIN_ONLY = re.compile("[āǎēěīǐōǒūǔǖǘǚǜ]")
+_PHONETIC = re.compile(rf"[a-zæçðøħŋœβθχᵻɐ-˿{_MARKS}]+")
+# The sounds that transcriptions use most. None is much like the letter that spells it.
+_PHONETIC_ONLY = re.compile("[æðŋθəɜɔʌʃʒɪʊɒˈˌː]")
+_QUOTES = "«„“‘\"'"
+
+
+def in_notation(spans: Spans, is_readable: np.ndarray) -> np.ndarray:
+    """Which spans could be such writing. `is_readable` marks those that pass for a common word."""
+    tokens, is_strange = spans.tokens, spans.count(~spans.symbols.is_plain | spans.symbols.is_odd) > 0
+    chosen = is_strange[: spans.unbroken].nonzero()[0]
+    written = tokens.strings(spans.starts[chosen], spans.ends[chosen])
+    found = np.fromiter(map(bool, map(_ALWAYS.fullmatch, written)), bool, len(written))
+    # A letter or a short word in quotation marks is being mentioned, not used.
+    codes = tokens.characters.codes
+    is_quoted = np.isin(codes[spans.starts[chosen] - 1], [*map(ord, _QUOTES)]) & (codes[spans.ends[chosen]] != ord(" "))
+    found |= is_quoted & (spans.ends[chosen] - spans.starts[chosen] <= 2)
+    is_odd = spans.count(spans.symbols.is_foreign & spans.symbols.is_letter)[chosen] > 0
+    # These two share their letters with attacks, so they count only where several of their words read as nothing.
+    for pattern, telling in ((_PINYIN, _PINYIN_ONLY), (_PHONETIC, _PHONETIC_ONLY)):
+        if telling.search(tokens.characters.text.string):
+            matches = np.fromiter(map(bool, map(pattern.fullmatch, written)), bool, len(written))
+            matches &= ~np.fromiter(map(str.isascii, written), bool, len(written))
+            if 3 * (matches & ~is_readable[chosen]).sum() > matches.sum() > is_odd.sum() / 3:
+                found |= matches
+    is_strange[chosen], is_strange[spans.unbroken :] = found, False
+    return is_strange
+
+
+# Backticks mark code, and a prompt marks a line of it. Then come addresses, paths, options and calls.
+_CODE = re.compile(
+    r"```[^`]{0,4000}+```|`[^`\n]{1,200}+`|^[ \t]*+(?:>>>|\$) .*"
+    r"|(?<!\S)(?:(?=\S{0,200}?(?:://|www\.|@\w++\.\w\w|/[\w.-]++/|::|\(\)))|--?[a-z])\S++",
+    re.M,
+)
+_MAY_BE_CODE = re.compile(r"[`/@]|>>>|\$ |www\.|::|\(\)| --?[a-z]")
+
+
+def in_code(tokens: Tokens) -> np.ndarray:
+    """Which tokens are in code or an address, where no spelling is wrong."""
+    string = tokens.characters.text.string
+    found = _CODE.finditer(string) if _MAY_BE_CODE.search(string) else ()
+    edges = np.array([match.span() for match in found], int).ravel()
+    return edges.searchsorted(tokens.characters.offsets[tokens.starts], "right") % 2 == 1

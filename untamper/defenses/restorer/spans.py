@@ -1,0 +1,112 @@
+"""The stretches of a passage that may each have been one word."""
+
+from functools import cached_property
+
+import numpy as np
+
+from untamper.defenses.restorer.symbols import Symbols
+from untamper.defenses.restorer.tokens import Tokens, count_between
+from untamper.text.hashing import hash_stretches, ranges
+from untamper.text.vocabulary import LONGEST_WORD, NOTHING, Vocabulary
+
+COLUMNS = np.arange(LONGEST_WORD)
+_MOST_PIECES = 3  # Of a word that was split, unless it was spaced out letter by letter.
+
+
+class Spans:
+    """Runs of tokens, from `firsts` to `lasts`. They come in three blocks:
+
+    1. Each token alone.
+    2. Tokens that touch, as in `c@t`, whose signs may stand for letters.
+    3. Words that one sign or space parts, as in `gov ernment`, which spell a listed word once those are dropped.
+
+    `places` has a row for each span, with the position of each character that may be a letter.
+    """
+
+    def __init__(self, tokens: Tokens, symbols: Symbols, words: Vocabulary, readings: np.ndarray, over_spaces: bool):
+        self.tokens, self.symbols = tokens, symbols
+        self.letter_count = int((tokens.ends - tokens.starts).sum())
+        self.end = len(symbols.of_character) - 1  # The position of the closing space, which pads the rows.
+        alone = np.arange(len(tokens))
+        goes_on = tokens.touches & ~tokens.is_dash & ~np.roll(tokens.is_dash, 1)
+        firsts = (~goes_on).nonzero()[0]
+        lasts = np.append(firsts[1:], len(tokens)) - 1
+        touching = (lasts > firsts) & (tokens.ends[lasts] - tokens.starts[firsts] <= LONGEST_WORD)
+        firsts, lasts = np.append(alone, firsts[touching]), np.append(alone, lasts[touching])
+        places = self._rows(tokens.starts[firsts], tokens.ends[lasts])
+        self.unbroken = len(firsts)
+
+        split_firsts, split_lasts, split_places = self._split_words(words, self.read(readings), over_spaces)
+        self.firsts, self.lasts = np.append(firsts, split_firsts), np.append(lasts, split_lasts)
+        self.places = np.vstack([places, split_places])
+        self.starts, self.ends = tokens.starts[self.firsts], tokens.ends[self.lasts]
+
+    def __len__(self) -> int:
+        return len(self.firsts)
+
+    def read(self, readings: np.ndarray) -> np.ndarray:
+        """A letter for each character, given one for each symbol in any place and one among small letters."""
+        read = readings[self._is_among_small, self.symbols.of_character].astype(np.uint8)
+        read[self.end] = NOTHING
+        return read
+
+    @cached_property
+    def _is_among_small(self) -> np.ndarray:
+        tokens, steps = self.tokens, np.zeros(self.end + 2, int)
+        has_small = tokens.count(self.symbols.is_lower[self.symbols.of_character]) > 0
+        steps[tokens.starts[has_small] + 1] += 1
+        steps[tokens.ends[has_small]] -= 1
+        return steps.cumsum()[:-1]
+
+    def _rows(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        return np.where((ends - starts)[:, None] > COLUMNS, starts[:, None] + COLUMNS, self.end)
+
+    def _split_words(self, words: Vocabulary, read: np.ndarray, over_spaces: bool) -> tuple[np.ndarray, ...]:
+        tokens = self.tokens
+        pieces = tokens.is_word.nonzero()[0]
+        starts, ends = tokens.starts[pieces], tokens.ends[pieces]
+        parting = tokens.characters.codes[ends[:-1]]
+        is_sign = tokens.touches[pieces[1:]]
+        allowed = is_sign | (parting == ord(" ")) if over_spaces else is_sign & (parting > 127)
+        joins = allowed & (starts[1:] == ends[:-1] + 1)
+        is_single = ends - starts == 1
+        reach = np.maximum(
+            np.minimum(_run_lengths(joins), _MOST_PIECES - 1),
+            np.minimum(_run_lengths(joins & is_single[1:] & is_single[:-1]), LONGEST_WORD - 1),
+        )
+        firsts, lasts = ranges(np.arange(len(reach)) + 1, reach)
+        # With the words' characters side by side, each run of pieces is one stretch.
+        _, places = ranges(starts, ends - starts)
+        bounds = np.append(0, (ends - starts).cumsum())
+        found = words.find(hash_stretches(read[places], bounds[firsts], bounds[lasts + 1])) > 0
+        firsts, lasts = firsts[found], lasts[found]
+        rows = np.append(places, self.end).take(self._rows(bounds[firsts], bounds[lasts + 1]), mode="clip")
+        return pieces[firsts], pieces[lasts], rows
+
+    def count(self, counted: np.ndarray) -> np.ndarray:
+        """How many of each span's characters are of the symbols marked in `counted`."""
+        return count_between(counted[self.symbols.of_character], self.starts, self.ends)
+
+    @cached_property
+    def has_stray_capital(self) -> np.ndarray:
+        """Whether each span has small letters, and a capital after its first character."""
+        is_upper = self.symbols.is_upper[self.symbols.of_character]
+        return (count_between(is_upper, self.starts + 1, self.ends) > 0) & (self.count(self.symbols.is_lower) > 0)
+
+    @cached_property
+    def spellings(self) -> np.ndarray:
+        """A number for each span, which is the same for spans that are written alike."""
+        hashes = hash_stretches(self.symbols.of_character + 1, self.starts, self.ends)
+        return np.unique(hashes, return_inverse=True)[1]
+
+    @cached_property
+    def repeats(self) -> np.ndarray:
+        """How many spans are written as each one is, itself included."""
+        return np.bincount(self.spellings)[self.spellings]
+
+
+def _run_lengths(mask: np.ndarray) -> np.ndarray:
+    """How many true values follow one another from each position on."""
+    stops = np.append((~mask).nonzero()[0], len(mask))
+    positions = np.arange(len(mask))
+    return stops[stops.searchsorted(positions)] - positions

@@ -1,0 +1,99 @@
+"""The distinct characters of a passage, as one language sees them."""
+
+from functools import cache
+
+import numpy as np
+
+from untamper.defenses.restorer.damage import COLUMN_FACTORS, SHARES, Damage, readings
+from untamper.defenses.restorer.tokens import IS_APOSTROPHE, Characters, character_set
+from untamper.text import kinds
+from untamper.text.languages import alphabet
+from untamper.text.lookalikes import LATIN
+from untamper.text.vocabulary import APOSTROPHE, FIRST_DIGIT, FIRST_LETTER, NOTHING, SPACE, UNKNOWN, Vocabulary
+
+_MARK_BITS = 21
+# Two more symbols follow those of the passage: the place of a letter that was lost, and a pair such as "rn".
+LOST, DIGRAPH = -2, -1
+
+
+class Symbols:
+    """Arrays with a row for each symbol. Those with columns have one for each letter of the language."""
+
+    def __init__(self, characters: Characters, words: Vocabulary) -> None:
+        keys, self.of_character = np.unique(characters.codes | characters.marks << _MARK_BITS, return_inverse=True)
+        keys = np.append(keys, np.zeros(2, np.uint32))
+        self.codes, self.marks = keys & (1 << _MARK_BITS) - 1, keys >> _MARK_BITS
+        self.kinds = kinds.KIND_TABLE[self.codes]
+        self.is_upper = self.kinds & kinds.UPPER != 0
+        self.is_lower = self.kinds & kinds.LOWER != 0
+        # The letter that each symbol is without its marks, and the letter that it is as written.
+        self.base = words.numbers(self.codes)
+        self.base[IS_APOSTROPHE.take(self.codes, mode="clip")] = APOSTROPHE
+        self.letter = np.where(self.marks > 0, UNKNOWN, self.base)
+
+        in_script = self.kinds & kinds.SCRIPT_KINDS[words.script] != 0
+        if words.script == LATIN:
+            self.is_odd = (self.codes > 127) & (self.base != APOSTROPHE)
+            self.is_own = in_script & (~self.is_odd | _own_letters(words.language).take(self.codes, mode="clip"))
+        else:
+            self.is_odd = ~in_script & ((self.codes > 127) | (self.kinds & kinds.LETTER != 0))
+            self.is_own = in_script
+        self.is_odd |= self.marks > 0
+        self.is_own &= self.marks == 0
+        self.is_foreign = self.is_odd & ~self.is_own
+        self.is_plain = self.is_own | (self.letter == APOSTROPHE)
+        self.is_letter = self.kinds & kinds.LETTER != 0
+        self.is_digit = (self.letter >= FIRST_DIGIT) & (self.letter < FIRST_LETTER)
+
+        shape = (len(keys), len(words.alphabet))
+        # Each change may be of a kind that a table lists, and is always of some general kind too.
+        self.listed, self.listed_share = np.zeros(shape, np.uint8), np.zeros(shape)
+        self.means_capital = np.zeros(shape, bool)
+        self._look_up(words)
+        self.general = self._general_damage(shape)
+        # Whether Unicode's own tables list it as passing for some letter.
+        self.is_lookalike = ((self.listed > Damage.NONE) & (self.listed < Damage.GLYPH)).any(1)
+        # The letter that each most likely stands for: in any place, and among small letters.
+        self.first_readings = self._first_readings()
+
+    def _look_up(self, words: Vocabulary) -> None:
+        table = readings(words.script)
+        # Last column first, so that the likelier of two readings with the same letter is the one that stays.
+        codes = table.letters.take(self.codes, axis=0, mode="clip")[:, ::-1]
+        rows, columns = codes.nonzero()
+        damage = table.damage.take(self.codes, axis=0, mode="clip")[:, ::-1][rows, columns]
+        cells = rows, words.numbers(codes[rows, columns])
+        self.listed[cells] = damage
+        self.listed_share[cells] = SHARES[damage] * COLUMN_FACTORS[::-1][columns]
+        self.means_capital[cells] = kinds.KIND_TABLE[codes[rows, columns]] & kinds.UPPER != 0
+        marked = self.marks.nonzero()[0]
+        self.listed[marked] = np.where(self.listed[marked] > 0, Damage.MARKS, Damage.NONE)
+        self.listed_share[marked] *= 0.1
+        cells = marked, self.base[marked]
+        self.listed[cells], self.listed_share[cells] = Damage.MARKS, SHARES[Damage.MARKS]
+        self.means_capital[cells] = self.is_upper[marked]
+        self.listed[DIGRAPH], self.listed_share[DIGRAPH] = Damage.LOOKALIKE_KEY, SHARES[Damage.LOOKALIKE_KEY]
+        self.listed[:, UNKNOWN], self.listed_share[:, UNKNOWN] = Damage.NONE, 0
+
+    def _general_damage(self, shape: tuple[int, int]) -> np.ndarray:
+        is_letter = self.is_own
+        general = np.empty(shape, np.uint8)
+        general[:] = np.where(is_letter, Damage.ANY_LETTER, np.where(self.is_odd, Damage.ANY_ODD, Damage.ANY_SIGN))[
+            :, None
+        ]
+        general[:, NOTHING] = np.where(
+            is_letter, Damage.LETTER_INSERTED, np.where(self.is_odd, Damage.ODD_INSERTED, Damage.SIGN_INSERTED)
+        )
+        general[self.kinds & kinds.WHITE_SPACE != 0, NOTHING] = Damage.SPLIT
+        general[LOST], general[LOST, SPACE] = Damage.DELETED, Damage.JOINED
+        return general
+
+    def _first_readings(self) -> np.ndarray:
+        shares = np.where(self.listed == Damage.NEIGHBOUR_KEY, 0, self.listed_share)[:, FIRST_LETTER:]
+        shares = np.stack([shares, np.where(self.means_capital[:, FIRST_LETTER:], 0.01 * shares, shares)])
+        return np.where(shares.any(2) & ~self.is_own, shares.argmax(2) + FIRST_LETTER, self.letter).astype(np.uint8)
+
+
+@cache
+def _own_letters(language: str) -> np.ndarray:
+    return character_set("a" + "".join(alphabet(language)))

@@ -1,0 +1,129 @@
+"""Undoes the two commonest attacks at once, where they are so plain that the restorer could only agree."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+
+from untamper.defenses.base import Repair, evidence_from
+from untamper.defenses.skeleton.verdict import ADDED_ACCENTS, ENOUGH_WORDS, LOOKALIKE_LETTERS
+from untamper.text import kinds
+from untamper.text.edits import make_edits
+from untamper.text.hashing import LONGEST_TEXT, hash_stretches
+from untamper.text.languages import lexicon_language
+from untamper.text.lexicon import COMMON_ZIPF, lexicon
+from untamper.text.lookalikes import FIRST_READINGS, LATIN, READINGS, RESEMBLANCE, TWINS
+from untamper.text.scan import Text, run_edges
+from untamper.text.vocabulary import vocabulary
+
+_AS_LATIN = FIRST_READINGS[LATIN]
+_TOO_VARIED = kinds.ANCHOR | kinds.STYLED | kinds.FOREIGN | kinds.LOOSE_MARK | kinds.UNLISTED
+_PLAIN_TWINS = frozenset(twin for twin in TWINS if _AS_LATIN.get(ord(twin), twin).isascii())
+_AMBIGUOUS = re.compile("[IOl]")
+_WORD_CHARACTERS = re.compile(r"\w*")
+_REACH = 24
+# Accents are plainly an attack once they disguise this many different words that are this common, and nearly all the
+# words that have them, and all words in any stretch of the text, read as English without them.
+_EVERYDAY_WORDS, _EVERYDAY_CHANCE = 8, 3e-4
+_READABLE_SHARE, _STRETCH, _MOST_UNREADABLE = 0.85, 6, 3
+_LOAN_SHARE = 0.01  # A word that is written with its accents in more than this share of its uses keeps them: café.
+
+
+def sweep_twins(text: Text) -> Repair | None:
+    """A script that shows up only in disguise for Latin letters is not being written at all, so all of it can go."""
+    if text.present & (kinds.LOOKALIKE | _TOO_VARIED) != kinds.LOOKALIKE:
+        return None
+    positions = text.positions(kinds.LOOKALIKE)
+    neighbours = text.kinds.take((positions - 1, positions + 1), mode="clip")
+    if np.count_nonzero(neighbours & (kinds.LATIN | kinds.TWIN) == kinds.LATIN) < 2 * ENOUGH_WORDS:
+        return None
+    string, starts = text.string, positions.tolist()
+    written = text.characters_at(positions)
+    others = set(written) - _PLAIN_TWINS
+    if 2 * len(others) > len(set(written)):  # Formulas use letters that resemble Latin ones, and never twins.
+        return None
+    for letter in others:
+        if not _is_disguise(letter, string, (starts[match.start()] for match in re.finditer(letter, written))):
+            return None
+    letters = written.translate(_AS_LATIN)
+    if not all(_is_surely_capital(string, starts[match.start()]) for match in _AMBIGUOUS.finditer(letters)):
+        return None
+    edits = make_edits(starts, (positions + 1).tolist(), letters, "skeleton")
+    return Repair(edits, evidence_from(LOOKALIKE_LETTERS, edits))
+
+
+def _is_disguise(letter: str, string: str, positions: Iterable[int]) -> bool:
+    """A letter such as ν has honest uses, but not in a text where it also stands inside an ordinary word."""
+    if list(READINGS[LATIN][letter].values()) != [RESEMBLANCE] or not letter.isalpha():
+        return False
+    for position in positions:
+        before, reading, after = _word_around(string, position)
+        word = before + reading + after
+        if word[1:].islower() and (
+            (len(word) > 3 and before and after) or (len(word) > 2 and _zipf(word) >= COMMON_ZIPF)
+        ):
+            return True
+    return False
+
+
+def _is_surely_capital(string: str, position: int) -> bool:
+    """The twins of I and O can stand for l, 1 and 0 too."""
+    before, reading, after = _word_around(string, position)
+    if reading == "l" or before[-1:].islower() or before[-1:].isdigit() or after[:1].isdigit():
+        return False
+    return reading == "O" or not after.islower() or _zipf("l" + after) <= _zipf("i" + after)
+
+
+def _word_around(string: str, position: int) -> tuple[str, str, str]:
+    """The Latin reading of a word, split around one letter."""
+    before = _WORD_CHARACTERS.findall(string[max(0, position - _REACH) : position][::-1])[0][::-1]
+    after = _WORD_CHARACTERS.findall(string, position + 1, position + _REACH)[0]
+    return before.translate(_AS_LATIN), _AS_LATIN[ord(string[position])], after.translate(_AS_LATIN)
+
+
+def _zipf(word: str) -> float:
+    return lexicon("en", "small").get(word.lower(), 0)
+
+
+def sweep_accents(text: Text, tag: str | None) -> Repair | None:
+    """Strip the accents from an English text that has them all over."""
+    if text.present & (kinds.ACCENTED | kinds.LOOKALIKE | _TOO_VARIED & ~kinds.UNLISTED) != kinds.ACCENTED:
+        return None
+    positions = text.positions(kinds.ACCENTED)
+    if len(positions) < _EVERYDAY_WORDS or len(text.string) > LONGEST_TEXT or (tag and lexicon_language(tag) != "en"):
+        return None
+    # Most other languages are told at once by their few different accents, or by lacking English's commonest word.
+    if len(set(text.characters_at(positions[:40]))) < _EVERYDAY_WORDS or " the " not in text.string:
+        return None
+    words, edges = vocabulary("en"), run_edges(text.has(kinds.LATIN))
+    starts, ends = edges[::2], edges[1::2]
+    letters = words.numbers(text.codes)
+    owners = starts.searchsorted(positions, "right") - 1
+    written = words.find(hash_stretches(letters, starts[owners], ends[owners]))
+    bases = _accent_bases().take(text.codes[positions], mode="clip")
+    letters[positions] = words.numbers(bases)
+    found = words.find(hash_stretches(letters, starts, ends))
+    is_unreadable = words.chances[found] < 1e-7
+    meant = found[owners]
+    if (
+        not bases.all()
+        or is_unreadable[owners].mean() > 1 - _READABLE_SHARE
+        or np.convolve(is_unreadable, np.ones(_STRETCH)).max() > _MOST_UNREADABLE
+        or len(set(meant[words.chances[meant] > _EVERYDAY_CHANCE].tolist())) < _EVERYDAY_WORDS
+    ):
+        return None
+    is_added = words.chances[written] <= _LOAN_SHARE * words.chances[meant]
+    positions, plain = positions[is_added], bases[is_added].tobytes().decode("utf-32")
+    edits = make_edits(positions.tolist(), (positions + 1).tolist(), plain, "skeleton")
+    return Repair(edits, evidence_from(ADDED_ACCENTS, edits))
+
+
+@cache
+def _accent_bases() -> np.ndarray:
+    """By code point: the letter under an accent, or zero if there could be more than one."""
+    table = np.zeros(0x20000, np.uint32)
+    for character, options in READINGS[LATIN].items():
+        if len(options) == 1:
+            table[ord(character)] = ord(_AS_LATIN[ord(character)])
+    return table

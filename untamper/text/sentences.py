@@ -1,0 +1,25 @@
+"""Finds where sentences end."""
+
+import re
+from itertools import pairwise
+
+from untamper.text.edits import Span
+
+_ABBREVIATIONS = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Sen", "Gen", "Gov", "Rep", "Lt", "Col", "Maj", "No", "vs")
+_NOT_ABBREVIATED = "".join(rf"(?<!\b{short}\.)" for short in (*_ABBREVIATIONS, "[A-Z]"))
+_CLOSER = "[\"'”’»)」]"
+_STOPS_WITHOUT_SPACE = "。！？।።"
+SENTENCE_END = re.compile(rf"[.!?]{_NOT_ABBREVIATED}{_CLOSER}?\Z")
+# The white space between two sentences. It is empty in scripts that put none there.
+SENTENCE_GAP = re.compile(
+    rf"(?:(?<=[.!?]){_NOT_ABBREVIATED}|(?<=[.!?]{_CLOSER}))\s++(?=[^a-z])"
+    r"|(?<=\S)[^\S\n]*+\n\s*+(?=\S)"
+    rf"|(?:(?<=[{_STOPS_WITHOUT_SPACE}])|(?<=[{_STOPS_WITHOUT_SPACE}]{_CLOSER}))"
+    rf"(?!{_CLOSER}|[{_STOPS_WITHOUT_SPACE}])\s*+(?=\S)"
+)
+
+
+def sentences(text: str) -> list[Span]:
+    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    gaps = (edge for gap in SENTENCE_GAP.finditer(text, start, end) for edge in gap.span())
+    return [Span(*span) for span in list(pairwise([start, *gaps, end]))[::2]] if start < end else []
