@@ -1,7 +1,8 @@
 """Writes untamper/text/data/glyphs.json: the Latin letters that each character may pass for, likeliest first.
 
 Unicode's own lists of confusables leave out most of what a reader would accept as a letter. This table fills the gap
-from two sources: a character's name, and how it is drawn. It needs Pillow, fontTools, and the Noto fonts (Debian's
+from two sources: a character's name, whose letter is
+written as a capital, and how it is drawn. It needs Pillow, fontTools, and the Noto fonts (Debian's
 fonts-noto-core and fonts-noto-cjk).
 """
 
@@ -93,7 +94,8 @@ def main(fonts: Path) -> None:
     drawn = drawn_readings(fonts)
     by_readings: dict[str, str] = {}
     for character in map(chr, range(0x80, 0x20000)):
-        readings = "".join(dict.fromkeys(named_reading(character) + drawn.get(character, "")))[:MOST_READINGS]
+        named = named_reading(character)
+        readings = (named.upper() + drawn.get(character, "").replace(named, ""))[:MOST_READINGS]
         if readings:
             by_readings[readings] = by_readings.get(readings, "") + character
     table = json.dumps(by_readings, ensure_ascii=False, indent=0, sort_keys=True, separators=(",", ":"))

@@ -34,7 +34,7 @@ ATTACKED = {
     "one\u2003two\u2009three\u3000four five": "one two three four five",
     "hello\u3164big\u2800wide\u3164world": "hello big wide world",
     "wo\u200drd": "word",
-    "abc\u202edef": "abcdef",
+    "The stu\u202edy ended early, and nobody knew why.": "The study ended early, and nobody knew why.",
     "t\u00adh\u00ade c\u00adat s\u00adat": "the cat sat",
     "\u200b".join("สวัสดีครับทุกที่"): "สวัสดีครับทุกที่",
     "Тhе саfé mеt Еrdоğаn at 5 μM": "The café met Erdoğan at 5 μM",

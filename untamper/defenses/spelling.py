@@ -3,7 +3,7 @@
 from operator import itemgetter
 
 from untamper.defenses.base import NO_REPAIR, Repair, RuleDefense
-from untamper.defenses.restorer.typos import machine_typos
+from untamper.defenses.restorer.typos import machine_typos, misplaced_spaces
 from untamper.text.scan import Text
 
 
@@ -12,4 +12,5 @@ class Spelling(RuleDefense):
 
     def repair(self, text: Text, language: str | None) -> Repair:
         edits = [edit for decoder in machine_typos(text, language) for edit in decoder.edits("spelling")]
+        edits = edits or misplaced_spaces(text, "spelling")
         return Repair(sorted(edits, key=itemgetter(0, 1))) if edits else NO_REPAIR

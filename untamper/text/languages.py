@@ -87,7 +87,13 @@ def language_weights(plain_words: Sequence[str], script: str) -> np.ndarray:
 
 def guess_language(words: Sequence[str], script: str = LATIN) -> str:
     """The nearest language of the script that has a lexicon, going by the words as they are written. It may be wrong."""
-    return SCRIPT_LANGUAGES[script][np.add.reduce(language_weights(words, script)).argmax()]
+    totals = np.add.reduce(language_weights(words, script))
+    totals[0] += _head_start(words) * (script == LATIN)
+    return SCRIPT_LANGUAGES[script][totals.argmax()]
+
+
+def _head_start(words: Sequence[str]) -> float:
+    return _ENGLISH_HEAD_START + _ENGLISH_WORD_WEIGHT * len(words)
 
 
 def clause_languages(
@@ -103,7 +109,7 @@ def clause_languages(
         weights = language_weights(plain(words, script), script) + counts[:, None]
         scores[:, columns] = np.add.reduceat(weights, firsts)
     totals = scores.sum(axis=0)
-    totals[LANGUAGES.index("en")] += _ENGLISH_HEAD_START + _ENGLISH_WORD_WEIGHT * len(words)
+    totals[1 : len(SCRIPT_LANGUAGES[LATIN])] -= _head_start(words)
     scores[:, LANGUAGES.index(stated) if stated else totals.argmax()] += _SWITCH_COST
     return scores.argmax(axis=1)
 

@@ -80,6 +80,13 @@ class Changes:
             wrong = wrong[digraph_letters(words)[first, second] == symbols.letter[written[wrong]]]
             self.counted[wrong + step] = False
             self.listed[wrong], self.listed_share[wrong] = Damage.LOOKALIKE_KEY, SHARES[Damage.LOOKALIKE_KEY] / 2
+        # A symbol that stands for the same letter twice in a word is one choice by whoever disguised it.
+        repeatable = (~symbols.is_own[self.symbols] & (self.letters != NOTHING) & (self.ends > self.starts)).nonzero()[
+            0
+        ]
+        firsts = np.unique(self.candidates[repeatable] << 32 | self.pairs[repeatable], return_index=True)[1]
+        self.is_repeat = np.zeros(len(self.pairs), bool)
+        self.is_repeat[np.delete(repeatable, firsts)] = True
         self.general_share = SHARES[self.general]
 
     def count(self, chosen: np.ndarray | bool = True) -> np.ndarray:

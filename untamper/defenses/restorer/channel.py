@@ -19,7 +19,8 @@ _UNSEEN_COUNT, _UNSEEN_SHARE = 0.02, 0.002
 _WORDS_PER_LETTER = 0.2
 _EXTRA_LETTERS = 30  # Rates are as if the passage were this much longer, or two words would be enough to learn from.
 # A symbol is read as a letter once it has stood for it twice and in this share of its uses, and is settled at that one.
-_LEARNED_SHARE, _SETTLED_SHARE = 0.3, 0.8
+_LEARNED_COUNT, _LEARNED_SHARE, _SHOWN_SHARE, _SETTLED_SHARE = 1.5, 0.3, 0.6, 0.8
+_REPEAT = 0.03
 _CLUSTERED = 3.0
 _READINGS_OF_A_SYMBOL = 3
 
@@ -63,9 +64,14 @@ class Channel:
         """`readings`, with each symbol as the letter that it has mostly stood for, if there is one."""
         counts = self._pair_counts.reshape(self._symbols.listed.shape)[:, FIRST_LETTER:]
         most = counts.max(1) * (self._uses > 0)
-        self.is_learned = most > np.maximum(1.5, _LEARNED_SHARE * self._uses)
+        self.is_learned = most > np.maximum(_LEARNED_COUNT, _LEARNED_SHARE * self._uses)
         self.is_settled = self.is_learned & (most > _SETTLED_SHARE * self._uses)
         return np.where(self.is_learned, counts.argmax(1) + FIRST_LETTER, readings)
+
+    def is_shown(self, pairs: np.ndarray) -> np.ndarray:
+        """Whether the passage has shown that each pair's symbol stands for its letter."""
+        symbols = pairs // self._symbols.listed.shape[1]
+        return self._pair_counts[pairs] > np.maximum(_LEARNED_COUNT, _SHOWN_SHARE * self._uses[symbols])
 
     def _rates(self, counts: np.ndarray) -> np.ndarray:
         unseen = _UNSEEN_COUNT + _UNSEEN_SHARE * counts.sum(-1, keepdims=True)
@@ -85,6 +91,10 @@ class Channel:
         self._is_pair = kinds[1] == self._symbols.general.take(self._pairs)  # Not a swap or a spaced-out word.
         self._per_opening = self._is_pair / self._openings[changes.letters[counted]]
         counts = changes.count()
+        # A word that is written wholly in look-alikes pays for their rarity once.
+        is_whole = (changes.count(changes.listed > Damage.MARKS) == lattice.lengths) & (lattice.lengths > 2)
+        goes_on = is_whole[changes.candidates] & (changes.columns > 0) & self._symbols.is_foreign[changes.symbols]
+        self._least = np.maximum(goes_on * changes.listed_share, changes.is_repeat * _REPEAT)[counted] + 1e-30
         self._further, self._further_openings = np.maximum(counts - 1, 0), (counts > 0) * (lattice.lengths - 1) / 2
         return self._chances(self._rates(self._kind_counts)[kinds], self._pair_counts[self._pairs])
 
@@ -116,5 +126,5 @@ class Channel:
 
     def _chances(self, rates: np.ndarray, pair_counts: np.ndarray) -> np.ndarray:
         self._parts = np.vstack([rates * self._shares, self._repeating * pair_counts * self._per_opening])
-        each = np.minimum(self._parts.sum(0) * self._clustering, 1) + 1e-30
+        each = np.clip(self._parts.sum(0) * self._clustering, self._least, 1)
         return np.exp(np.bincount(self._owners, np.log(each), len(self._further))) / self._clustering

@@ -23,6 +23,7 @@ class Damage(IntEnum):
     STYLED = auto()
     EXOTIC = auto()
     RESEMBLANCE = auto()
+    NAMED = auto()
     GLYPH = auto()
     ANY_ODD = auto()
     ODD_INSERTED = auto()
@@ -50,7 +51,8 @@ for _kind, _share in {
     Damage.STYLED: 1 / 15,
     Damage.EXOTIC: 1 / 15,
     Damage.RESEMBLANCE: 1 / 2,
-    Damage.GLYPH: 1 / 100,
+    Damage.NAMED: 1 / 5,
+    Damage.GLYPH: 1 / 50,
     Damage.ANY_ODD: 1 / 5000,
     Damage.ODD_INSERTED: 1 / 1000,
     Damage.NEIGHBOUR_KEY: 1 / 6,
@@ -132,4 +134,6 @@ def _add_glyphs(table: Readings) -> None:
     letters = code_points("".join(key.ljust(_GLYPH_COLUMNS, "\0") for key in glyphs)).reshape(-1, _GLYPH_COLUMNS)
     letters = letters.repeat(list(map(len, glyphs.values())), axis=0)
     cells = code_points("".join(glyphs.values())), slice(_LISTED_COLUMNS, _LISTED_COLUMNS + _GLYPH_COLUMNS)
-    table.letters[cells], table.damage[cells] = letters, np.where(letters > 0, Damage.GLYPH, Damage.NONE)
+    is_named = (letters > 0) & (letters < ord("a"))
+    table.letters[cells] = letters + is_named * (ord("a") - ord("A"))
+    table.damage[cells] = np.select([is_named, letters > 0], [Damage.NAMED, Damage.GLYPH])

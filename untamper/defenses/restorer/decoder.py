@@ -5,6 +5,7 @@ import numpy as np
 from untamper.defenses.restorer.candidates import Finder, digraph_letters
 from untamper.defenses.restorer.changes import Changes
 from untamper.defenses.restorer.channel import Channel
+from untamper.defenses.restorer.damage import Damage
 from untamper.defenses.restorer.honest import HonestModel
 from untamper.defenses.restorer.inference import Belief, Context, weigh
 from untamper.defenses.restorer.lattice import Lattice
@@ -16,7 +17,6 @@ from untamper.defenses.restorer.symbols import Symbols
 from untamper.defenses.restorer.tokens import Tokens, count_between
 from untamper.defenses.restorer.writing import changes_in, write_changes
 from untamper.text.edits import Edit, Span
-from untamper.text.lookalikes import LATIN
 from untamper.text.vocabulary import Vocabulary
 
 # Steps of expectation-maximization after each search, and those before which the neighbours are looked at afresh.
@@ -58,27 +58,31 @@ class Decoder:
 
     def _search(self, readings: np.ndarray) -> None:
         spans, symbols = self.spans, self.symbols
+        in_context = self.words.language == "en"
         finder = Finder(spans, self.words, spans.read(readings))
         if self.scope is Scope.ODD_CHARACTERS:
             candidates = for_odd_characters(finder, spans, readings, self.channel)
         else:
             is_open = count_between(in_code(self.tokens), spans.firsts, spans.lasts + 1) == 0
-            in_context = self.words.language == "en"
             candidates = for_keyboard(finder, spans, is_open, self._digraphs, self.channel, in_context)
         changes = Changes(candidates, spans, self._digraphs, self.words)
         self.lattice = lattice = Lattice(spans, self.words, self.honest, candidates, changes)
         self._allowed = changes.count() > 0
         if self.scope is Scope.ODD_CHARACTERS:
             is_odd = symbols.is_odd[changes.symbols]
-            most_plain = (lattice.lengths + 2) // _LETTERS_FOR_A_PLAIN_SWAP * (self.words.script == LATIN)
-            self._allowed = (changes.count(is_odd) > 0) & (changes.count(~is_odd) <= most_plain)
+            # Without context to judge by, one language can be deciphered into another by misreading its letters.
+            is_misread = symbols.has_accent[changes.symbols] & (changes.listed == Damage.NONE)
+            is_misread |= symbols.has_accent[changes.symbols] & (changes.listed == Damage.GLYPH)
+            forced = changes.count(~is_odd | (is_misread & (not in_context)))
+            most_forced = (lattice.lengths + 2) // _LETTERS_FOR_A_PLAIN_SWAP * in_context
+            self._allowed = (changes.count(is_odd) > 0) & (forced <= most_forced)
 
         self.in_notation = in_notation(spans, finder.is_common)
         self._notation_chances = self.in_notation * (_NOTATION_SHARE * finder.chances + _NOTATION_CHANCE)
 
     def _learn(self, is_first: bool) -> None:
         lattice, count = self.lattice, len(self.tokens)
-        misspelt = misspelling_chances(lattice, self.honest, listed=True) if self.scope is Scope.MISSPELLINGS else None
+        misspelt = misspelling_chances(lattice, self.honest) if self.scope is Scope.MISSPELLINGS else None
         self._misspelt = misspelt(misspelling_rate(0, 0)) if misspelt else np.zeros(len(lattice.lengths))
         self.damage = self.channel.start(lattice) + self._misspelt
         self.context = Context(lattice)
@@ -132,9 +136,12 @@ class Decoder:
         """The likeliest reading of each chosen span."""
         return self.belief.best[self.belief.chosen]
 
+    def count(self, changes: np.ndarray) -> np.ndarray:
+        """How many of the marked changes each chosen reading has."""
+        return np.append(np.zeros(len(self.tokens)), self.lattice.changes.count(changes))[self.readings]
+
     def has(self, changes: np.ndarray) -> np.ndarray:
-        """Whether each chosen reading has any of the marked changes."""
-        return np.append(np.zeros(len(self.tokens)), self.lattice.changes.count(changes))[self.readings] > 0
+        return self.count(changes) > 0
 
     def places(self, marked: np.ndarray) -> list[Span]:
         """Where the marked ones of the chosen spans are in the text."""

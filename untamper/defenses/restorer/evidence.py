@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from untamper.defenses.restorer.damage import Damage
 from untamper.defenses.restorer.decoder import Decoder
 from untamper.defenses.restorer.inference import Belief
 from untamper.defenses.restorer.misspelling import misspelling_chances, misspelling_rate
-from untamper.defenses.restorer.proposals import Scope
-from untamper.defenses.restorer.tokens import count_between
+from untamper.defenses.restorer.tokens import STACKED, count_between
+from untamper.text import kinds
 from untamper.text.vocabulary import APOSTROPHE, NOTHING
 
 # Ordinary prose that was attacked can be read again nearly word for word, and a formula or an unknown language cannot.
@@ -16,10 +17,18 @@ from untamper.text.vocabulary import APOSTROPHE, NOTHING
 _UNREAD_EVIDENCE = -0.7
 # A name is one slip from some word far more often than its spelling alone suggests.
 _MOST_FROM_A_NAME = 0.7
+# So is a word in any notation that the restorer does not know. By chance alone, a letter more makes a string about five
+# times less likely to spell a word, once it has this many.
+_FROM_A_LETTER, _LETTERS_BY_CHANCE = 0.7, 1.0
+_FROM_A_RARE_CHARACTER = 2.5  # One that no alphabet or ordinary formula has.
+_FROM_A_RESEMBLANCE = 1.5
 # The chance of a word that a writer has used before, as a share of how often they used it.
 _REUSE = 0.1
 # Honest text may be in any language, so the usual share of unlisted words counts for only this many words.
 _HONEST_WEIGHT = 30
+_LEAST_FROM_A_WORD = -0.5
+_COMMON = 1e-6
+_FITTING = 2.0  # A word that goes this much better than by chance with its neighbours is believed, whatever it took.
 
 
 class Evidence(NamedTuple):
@@ -34,39 +43,33 @@ class Evidence(NamedTuple):
 
 
 def weigh_evidence(decoder: Decoder) -> Evidence:
-    spans, lattice, count = decoder.spans, decoder.lattice, len(decoder.tokens)
-    honest, honest_unlisted = _as_honest(decoder)
-    attacked = decoder.weigh(decoder.source, decoder.channel.cautious_chances())
+    spans, lattice, symbols, count = decoder.spans, decoder.lattice, decoder.symbols, len(decoder.tokens)
+    chosen, readings = decoder.belief.chosen, decoder.readings
+    firsts = spans.firsts[chosen]
 
     def log_likelihoods(belief: Belief, unlisted: np.ndarray) -> np.ndarray:
         # A hypothesis that expects one more rare word leaves a little less chance to all the others: a factor of e.
         changed = np.bincount(spans.firsts[lattice.candidates.spans], belief.posterior[count:], count)
         return (belief.likelihoods - unlisted - changed) / np.log(10)
 
-    gains = log_likelihoods(attacked, decoder.unlisted) - log_likelihoods(honest, honest_unlisted)
-    chosen, readings = decoder.belief.chosen, decoder.readings
-    firsts = spans.firsts[chosen]
+    attacked = decoder.weigh(decoder.source, decoder.channel.cautious_chances())
+    gains = log_likelihoods(attacked, decoder.unlisted) - log_likelihoods(*_as_honest(decoder))
     gains = count_between(gains, firsts, spans.lasts[chosen] + 1)
 
-    is_repaired = readings >= count
-    is_plain = spans.count(~decoder.symbols.is_plain)[chosen] == 0
-    is_name = lattice.has_capital[firsts] & ~lattice.is_mixed[firsts] & ~lattice.starts_sentence[chosen]
-    is_word = (chosen < count) & is_plain & decoder.words.in_dictionary[decoder.honest.words[firsts]]
-    most = np.where(is_name & is_plain & (chosen < count), _MOST_FROM_A_NAME, np.inf)
-    most[~is_repaired | is_word | decoder.in_notation[chosen] | ~decoder.has(~_are_everyday_slips(decoder))] = 0
+    is_name = lattice.has_capital[firsts] & ~lattice.starts_sentence[chosen]
+    is_plain = (spans.count(~symbols.is_plain)[chosen] == 0) & (chosen < count)
+    most = np.where(is_name & is_plain, _MOST_FROM_A_NAME, _most_from_odd_characters(decoder))
+    is_word = is_plain & decoder.words.in_dictionary[decoder.honest.words[firsts]] & ~lattice.is_mixed[firsts]
+    proves_nothing = is_word | decoder.in_notation[chosen] | ~decoder.has(~_are_everyday_slips(decoder))
+    most[proves_nothing] = np.minimum(most[proves_nothing], 0)
+    # An attacked text has its writer's names and slips too, so those say little against an attack.
+    gains = np.maximum(gains, np.where(proves_nothing, 0, _LEAST_FROM_A_WORD))
 
-    if decoder.scope is Scope.ODD_CHARACTERS:
-        is_strange = spans.count(decoder.symbols.is_foreign)[chosen] > 0
-        is_strange |= decoder.unlisted[firsts] > 0.5
-    else:
-        is_strange = decoder.unlisted[firsts] > 0.5
-    is_unread = is_strange & ~is_name & ~(is_repaired & (lattice.first_words[readings] > 0))
-    is_unread &= spans.count(decoder.symbols.is_digit)[chosen] == 0
-    # Words written alike count once.
-    weights = 1 / spans.repeats[chosen]
-    expected = decoder.words.unlisted_share * count
-    unread = is_unread * weights
-    unread *= _UNREAD_EVIDENCE * max(0, 1 - expected / (unread.sum() + 1e-9))
+    is_strange = (decoder.unlisted[firsts] > 0.5) | (spans.count(symbols.is_foreign)[chosen] > 0)
+    is_read = (readings >= count) & (lattice.first_words[readings] > 0)
+    weights = 1 / spans.repeats[chosen]  # Words written alike count once.
+    unread = weights * (is_strange & ~is_read & ~is_name & (spans.count(symbols.is_digit)[chosen] == 0))
+    unread *= _UNREAD_EVIDENCE * max(0, 1 - decoder.words.unlisted_share * count / (unread.sum() + 1e-9))
     return Evidence(np.minimum(gains, most) * weights, unread)
 
 
@@ -83,18 +86,57 @@ def _as_honest(decoder: Decoder) -> tuple[Belief, np.ndarray]:
     return belief, unlisted
 
 
-def _are_everyday_slips(decoder: Decoder) -> np.ndarray:
-    """Which changes only add an apostrophe or a hyphen, or leave out an apostrophe."""
+def _most_from_odd_characters(decoder: Decoder) -> np.ndarray:
+    """The most that each chosen reading can prove: as much as its letters and its neighbours confirm it."""
+    lattice, symbols, changes, readings = decoder.lattice, decoder.symbols, decoder.lattice.changes, decoder.readings
+    is_odd = symbols.is_odd[changes.symbols]
+    if not is_odd.any():
+        return np.full(len(readings), np.inf)
+    lengths = (decoder.spans.ends - decoder.spans.starts)[decoder.belief.chosen]
+    is_guess = are_guesses(decoder) & ~changes.is_repeat
+    confirming = lengths - _LETTERS_BY_CHANCE - decoder.count(is_guess) * 2
+    most = _FROM_A_LETTER * confirming + np.log10(decoder.context.fits[readings])
+    most += _FROM_A_RARE_CHARACTER * decoder.has(is_odd & ~is_guess & symbols.is_rare[changes.symbols])
+    # Science puts Greek letters beside one or two Latin ones, not in the place of a letter in a longer word.
+    is_resemblance = changes.listed == Damage.RESEMBLANCE
+    most += _FROM_A_RESEMBLANCE * (decoder.has(is_resemblance) & ~decoder.has(~is_resemblance) & (lengths > 3))
+    is_listed = lattice.first_words[readings] > 0
+    most[~is_listed] = 0
+    # No one writes a twin among another script's letters, or piles up marks, whatever word that makes.
+    is_blatant = (symbols.kinds[changes.symbols] & kinds.TWIN != 0) | (symbols.marks[changes.symbols] == STACKED)
+    most[decoder.has(is_blatant & is_odd) & ~decoder.has(is_guess)] = np.inf
+    # But a lone letter that is no word is being talked about.
+    most[(lengths == 1) & (readings >= lattice.written) & ~decoder.words.in_dictionary[lattice.first_words[readings]]] = -1
+    return most
+
+
+def are_guesses(decoder: Decoder) -> np.ndarray:
+    """Which changes neither a table nor the rest of the passage has shown."""
     changes, symbols = decoder.lattice.changes, decoder.symbols
-    is_sign = np.isin(symbols.codes[changes.symbols], (ord("'"), ord("’"), ord("-"))) & (changes.letters == NOTHING)
-    return is_sign | (changes.letters == APOSTROPHE)
+    return (changes.listed == Damage.NONE) & symbols.is_odd[changes.symbols] & ~decoder.channel.is_shown(changes.pairs)
 
 
-def coverage(decoder: Decoder) -> float:
-    """The share of the passage's words that are common words of its language, once they are read as decoded."""
+def _are_everyday_slips(decoder: Decoder) -> np.ndarray:
+    """Which changes leave out an apostrophe, or add one, a hyphen, or a footnote's number at either end of a word."""
+    changes, symbols, spans = decoder.lattice.changes, decoder.symbols, decoder.spans
+    owners = decoder.lattice.candidates.spans[changes.candidates]
+    at_end = (changes.starts == spans.starts[owners]) | (changes.ends == spans.ends[owners])
+    is_sign = ((symbols.letter == APOSTROPHE) | (symbols.codes == ord("-")))[changes.symbols]
+    is_sign |= at_end & ~symbols.is_own[changes.symbols]
+    return (is_sign & (changes.letters == NOTHING)) | (changes.letters == APOSTROPHE)
+
+
+def coverage(decoder: Decoder, among: np.ndarray | bool = True) -> float:
+    """The share of the chosen words that read as common words of the language, without forcing them to."""
     lattice, spans, chosen, readings = decoder.lattice, decoder.spans, decoder.belief.chosen, decoder.readings
+    changes = lattice.changes
     # Every lexicon knows most strings of two or three letters, and names say little of a language.
-    weights = np.minimum(spans.ends[chosen] - spans.starts[chosen], 4.0) ** 2
+    weights = np.minimum(spans.ends[chosen] - spans.starts[chosen], 4.0) ** 2 * among
     weights *= np.where(lattice.has_capital[readings] & ~lattice.starts_sentence[chosen], 0.1, 1)
     weights *= (readings >= lattice.written) | (spans.count(decoder.symbols.is_letter)[chosen] > 0)
-    return float(weights @ (decoder.words.chances[lattice.first_words[readings]] > 1e-6) / (weights.sum() + 1e-9))
+    is_slip = (changes.listed == Damage.NONE) & ~decoder.symbols.is_odd[changes.symbols]
+    is_misread = (changes.listed != Damage.ACCENT) & decoder.symbols.has_accent[changes.symbols]
+    is_forced = (decoder.count(is_slip) > 1) | decoder.has(is_misread & ~decoder.channel.is_shown(changes.pairs))
+    is_common = decoder.words.chances[lattice.first_words[readings]] > _COMMON
+    is_read = is_common & (~is_forced | (decoder.context.fits[readings] > _FITTING))
+    return float((weights @ is_read + 1e-9) / (weights.sum() + 1e-9))

@@ -30,9 +30,13 @@ _VOWEL_SHARE, _NEW_ACCENT = 0.1, 0.03
 # A word wholly in another script: the chance of its first letter if all are twins, if not, and of each later one.
 _TWIN_WORD, _FOREIGN_WORD, _FOREIGN_LETTER = 1e-7, 2e-5, 1 / 15
 # The chance of a sign inside a word or on its own, for each word of ordinary text.
-_SIGN_CHANCES = np.full(129, 2e-4)
-_SIGN_CHANCES[[*b"-'./,&", 128]] = 1e-2, 3e-3, 2e-3, 1e-3, 5e-4, 1e-3, 1e-5
-_SIGN_IN_A_RUN = 1 / 100
+_SIGN_CHANCES = np.full(128, 2e-4)
+_SIGN_CHANCES[[*b"-'./,&"]] = 1e-2, 3e-3, 2e-3, 1e-3, 5e-4, 1e-3
+# Beyond ASCII: of a sign of Latin-1, punctuation, currency, mathematics or emoji, and of any other.
+_EVERYDAY_SIGN, _RARE_SIGN = 1e-5, 3e-7
+_GLUED = 0.03  # Those others seldom touch a word.
+# After another: of a letter of the same alphabet, and of any other sign or an ideograph.
+_LETTER_IN_A_RUN, _SIGN_IN_A_RUN = 1 / 60, 1 / 1000
 
 
 class HonestModel:
@@ -88,6 +92,21 @@ class HonestModel:
         self._fixed = self._foreign_words(words, written, padding)
         self._sign_tokens, self._sign_places = (~tokens.is_word[:, None] & ~padding).nonzero()
         self._sign_symbols = written[self._sign_tokens, self._sign_places]
+        self._first_signs = self._signs_at_first_sight(written[self._sign_tokens, self._sign_places - 1])
+
+    def _signs_at_first_sight(self, before: np.ndarray) -> np.ndarray:
+        symbols, tokens = self._spans.symbols, self._spans.tokens
+        codes, scripts = symbols.codes[self._sign_symbols], kinds.SCRIPT_TABLE[symbols.codes]
+        is_everyday = (codes < 0x100) | (codes >> 8 == 0x20) | (codes >> 8 == 0x22)
+        is_everyday |= symbols.kinds[self._sign_symbols] & kinds.EMOJI != 0
+        alone = np.where(
+            codes < 128, _SIGN_CHANCES.take(codes, mode="clip"), np.where(is_everyday, _EVERYDAY_SIGN, _RARE_SIGN)
+        )
+        is_glued = tokens.touches | np.roll(tokens.touches, -1)
+        alone[is_glued[self._sign_tokens] & ~is_everyday] *= _GLUED
+        own = scripts[self._sign_symbols]
+        is_writing = (own > 0) & (own == scripts[before]) & (own != kinds.SCRIPT_IDS["EastAsian"])
+        return np.maximum(alone, np.where(is_writing, _LETTER_IN_A_RUN, _SIGN_IN_A_RUN) * (self._sign_places > 0))
 
     def _foreign_words(self, words: Vocabulary, written: np.ndarray, padding: np.ndarray) -> np.ndarray:
         """The chance of each token as a word of another script."""
@@ -107,6 +126,7 @@ class HonestModel:
         )
         elsewhere = np.bincount(first, is_real)[first] > 0
         opening = np.where(is_twins & ~elsewhere, _TWIN_WORD, _FOREIGN_WORD) * (1 if words.script == LATIN else 30)
+        self._quoted[is_whole & is_twins & ~elsewhere] = 0
         opening += _FOREIGN_LETTER * 3 * _smooth(is_real, _NEIGHBOUR_SHARES)
         return is_whole * opening * _FOREIGN_LETTER ** (self._lengths - 1.0)
 
@@ -144,8 +164,7 @@ class HonestModel:
         symbols, used, count = self._spans.symbols, self._sign_symbols, len(standing)
         weights = standing[self._sign_tokens]
         others = np.bincount(used, weights)[used] - weights if len(used) else weights
-        each = _SIGN_CHANCES.take(symbols.codes[used], mode="clip") + others / (count + len(used))
-        each = np.maximum(each, _SIGN_IN_A_RUN * (self._sign_places > 0))
+        each = self._first_signs + others / (count + len(used))
         return np.exp(np.bincount(self._sign_tokens, np.log(each), count)) * ~self._spans.tokens.is_word
 
 

@@ -10,6 +10,7 @@ from untamper.defenses.restorer.damage import Damage
 from untamper.defenses.restorer.honest import HonestModel
 from untamper.defenses.restorer.spans import Spans
 from untamper.text.hashing import hash_rows
+from untamper.text.kinds import SCRIPT_KINDS
 from untamper.text.sentences import sentences
 from untamper.text.vocabulary import FIRST_DIGIT, SPACE, UNKNOWN, Vocabulary
 
@@ -49,7 +50,9 @@ class Lattice:
         self.spellings += is_code * 0.03 * 30.0 ** -self.lengths[self.unlisted]
         # An unlisted candidate may keep letters that the alphabet lacks, but no signs.
         kept = spans.symbols.of_character[candidates.sources[self.unlisted].clip(0, spans.end)]
-        self.spellings *= (spans.symbols.is_letter[kept] | (candidates.letters[self.unlisted] != UNKNOWN)).all(1)
+        self.spellings *= (
+            (spans.symbols.kinds[kept] & SCRIPT_KINDS[words.script] != 0) | (candidates.letters[self.unlisted] != UNKNOWN)
+        ).all(1)
         # The other mentions of each reading, among the tokens as they are written.
         hashes, seen = np.append(honest.hashes, hash_rows(candidates.letters)), np.sort(honest.hashes)
         self.mentions = seen.searchsorted(hashes, "right") - seen.searchsorted(hashes)

@@ -28,7 +28,7 @@ for _kind, _share in {
     Damage.SWAPPED: 0.07,
     Damage.JOINED: 0.3,
     Damage.SPLIT: 0.04,
-    Damage.SPACED_OUT: 0.002,
+    Damage.SPACED_OUT: 2e-4,
     Damage.ODD_INSERTED: 1e-3,
 }.items():
     _SHARES[_kind] = _share
@@ -40,7 +40,7 @@ _LIKE_SOUND, _DOUBLED, _VOWEL_INSERTED, _HYPHEN_INSERTED, _WEAK_LETTER_LOST, _OW
     0.4,
     0.3,
 )
-_AT_FIRST_LETTER = 0.15
+_AT_FIRST_LETTER, _VOWELS_SWAPPED = 0.15, 0.7
 _IN_A_RELATIVE, _IN_AN_ENDING = 0.02, 0.1
 # The commonest misspellings have about this share of their word's uses, and consist of a change with this share.
 _MOST_MISSPELT, _USUAL_SHARE = 0.05, 0.03
@@ -53,10 +53,10 @@ def misspelling_rate(mistakes: float, letter_count: int) -> float:
     return (mistakes + _USUAL_RATE * _USUAL_WEIGHT) / (letter_count + _USUAL_WEIGHT)
 
 
-def misspelling_chances(lattice: Lattice, honest: HonestModel, listed: bool = False) -> Callable[[float], np.ndarray]:
+def misspelling_chances(lattice: Lattice, honest: HonestModel) -> Callable[[float], np.ndarray]:
     """The chance of each candidate's changes, as a function of the writer's mistakes for each letter.
 
-    With `listed`, a rare word that no dictionary has and that is near a far commoner one counts as its misspelling.
+    A rare word that no dictionary has and that is near a far commoner one counts as its misspelling.
     """
     changes, owners, spans, words = lattice.changes, lattice.candidates.spans, lattice.spans, lattice.vocabulary
     symbols, sounds = spans.symbols, _sounds(words)
@@ -71,6 +71,9 @@ def misspelling_chances(lattice: Lattice, honest: HonestModel, listed: bool = Fa
     shares[(kind == Damage.LETTER_INSERTED) & is_double] = _DOUBLED
     shares[(kind == Damage.DELETED) & (is_vowel | is_double)] = _WEAK_LETTER_LOST
     shares[(symbols.codes[changes.symbols] == ord("-")) & (meant == NOTHING)] = _HYPHEN_INSERTED
+    shares[(kind == Damage.SWAPPED) & is_vowel & (sounds[written] & 1 != 0)] = _VOWELS_SWAPPED
+    # A slip of the shift key and of a letter at once is as rare as a digit for a letter.
+    shares[symbols.is_upper[changes.symbols] & (changes.listed == Damage.LOOKALIKE_KEY)] = _SHARES[Damage.LOOKALIKE_KEY]
     shares[changes.starts == spans.starts[owners[changes.candidates]]] *= _AT_FIRST_LETTER
     shares[(changes.listed == Damage.ACCENT) & symbols.is_own[changes.symbols]] = _OWN_ACCENT
     if words.language != "en":
@@ -84,12 +87,12 @@ def misspelling_chances(lattice: Lattice, honest: HonestModel, listed: bool = Fa
     ratios = honest.spelling[owners[single]] / words.spelling_chances(lattice.candidates.letters[single])
     chances[single] *= np.minimum(ratios, 1) ** _SPELLING_POWER / _USUAL_RATIO
     known = np.zeros(len(chances))
-    if listed:
+    if words.language == "en":
         written, meant = honest.words[owners[single]], lattice.candidates.words[single, 0]
         shares = words.chances[written] / (words.chances[meant] + 1e-30)
         is_known = ~words.in_dictionary[written] & ~words.is_name[written] & (words.lengths[written] > 3)
         known[single] = is_known * (shares < _MOST_MISSPELT) * shares * np.minimum(chances[single] / _USUAL_SHARE, 1)
-    return lambda rate: chances * rate**counts + known
+    return lambda rate: chances * rate**counts + np.minimum(known * np.clip(rate / _USUAL_RATE, 1, 10), _MOST_MISSPELT * 10)
 
 
 @cache

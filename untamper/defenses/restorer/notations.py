@@ -9,6 +9,7 @@ from untamper.defenses.restorer.tokens import Tokens
 
 _GREEK = "α-ξπ-ωϐ-ϱϵΓΔΘΛΞΠΣΥΦΨΩ\U0001d6a8-\U0001d7cb"  # Without the letters that are drawn just like Latin ones.
 _MARKS = "\u0300-\u036f\u20d7"
+_INDICES = "²³¹ʰ-ʸˡ-ˣᴬ-ᵪᶜᶠᶻ⁰-ₜⱼ′"
 _TONES = "āáǎàēéěèīíǐìōóǒòūúǔùǖǘǚǜ"
 _SYLLABLE = rf"(?:[zcs]h|[b-df-hj-np-tw-z])?[iuü]?(?:[{_TONES}][iou]?|[aeiouü][io]?|u)(?:ng|n|r)?"
 _ALWAYS = re.compile(
@@ -23,6 +24,14 @@ _ALWAYS = re.compile(
             # Verse marks a sounded ending, and older print a second vowel: learnèd, coöperate.
             r"[A-Za-z]{2,}[èéë](?:d|dly|dness|st|th)",
             r"[A-Za-z]*(?:[oO]ö|[eE]ë|[aA][ëï])[a-z]+",
+            rf"(?:[A-Za-z{_GREEK}\d]{{1,3}}[{_INDICES}]+)+[A-Za-z\d]?",
+            r"\d+(?:[×хx]\d+)+",
+            # Dictionaries and readers mark the stress in Cyrillic.
+            "[\u0400-\u04ff]*[аеиоуыэюяіїєАЕИОУЭЯ][\u0300\u0301][\u0400-\u04ff]*",
+            # Swearing with a letter starred out.
+            r"[A-Za-z]+\*+[a-z]*",
+            # A mention of a user.
+            r"@\w{3,}",
             # A flag is two regional indicators.
             "(?:[\U0001f1e6-\U0001f1ff]{2})+",
             # Amounts, ordinals and models: 250m, 1st, 5pm, A9, B390.
@@ -63,10 +72,10 @@ def in_notation(spans: Spans, is_readable: np.ndarray) -> np.ndarray:
 # Backticks mark code, and a prompt marks a line of it. Then come addresses, paths, options and calls.
 _CODE = re.compile(
     r"```[^`]{0,4000}+```|`[^`\n]{1,200}+`|^[ \t]*+(?:>>>|\$) .*"
-    r"|(?<!\S)(?:(?=\S{0,200}?(?:://|www\.|@\w++\.\w\w|/[\w.-]++/|::|\(\)))|--?[a-z])\S++",
+    r"|(?<!\S)(?:(?=\S{0,200}?(?:://|www\.|@\w++\.\w\w|/[\w.-]++/|::|\(\)))|--?[a-z]|#\w{4})\S++",
     re.M,
 )
-_MAY_BE_CODE = re.compile(r"[`/@]|>>>|\$ |www\.|::|\(\)| --?[a-z]")
+_MAY_BE_CODE = re.compile(r"[`/@#]|>>>|\$ |www\.|::|\(\)| --?[a-z]")
 
 
 def in_code(tokens: Tokens) -> np.ndarray:

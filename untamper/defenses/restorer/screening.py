@@ -11,7 +11,8 @@ from untamper.text.scan import Text, pieces, run_edges
 from untamper.text.vocabulary import LONGEST_WORD, UNKNOWN, Vocabulary, vocabulary
 
 # Honest text has odd words too, so it takes this many, and this share of the words besides: in English, and elsewhere.
-_FEWEST_ODD_WORDS, _ODD_SHARE, _ODD_SHARE_ELSEWHERE = 2, 0.005, 0.01
+_FEWEST_ODD_WORDS, _ODD_SHARE, _ODD_SHARE_ELSEWHERE = 2, 0.012, 0.01
+_UNLISTED = 2
 _NAME_WEIGHT = 0.25  # An odd word with a capital is mostly a name.
 _FOREIGN_SHARE = 0.3  # Of odd words, above which a text may be in another language.
 # A word that no dictionary has passes as sound if it is this common and this long. Shorter ones are often fragments.
@@ -19,7 +20,6 @@ _SOUND_CHANCE, _SOUND_LENGTH = 1e-7, 5
 _ODD_SPELLING = 2e-3  # The chance of a letter after the two before it, below which a word looks mistyped.
 _FILTER_BITS = 22
 _SAMPLE_WORDS = 60
-_SMALL_WORDS = ["a", "i"]
 
 
 def may_have_typos(text: Text, tag: str | None) -> bool:
@@ -32,33 +32,32 @@ def may_have_typos(text: Text, tag: str | None) -> bool:
         edges = run_edges(letters)
         starts, ends = edges[::2], edges[1::2]
         hashes = hash_stretches(letters, starts, ends) >> np.uint64(64 - _FILTER_BITS)
-        odd = _unsound_hashes(words).take(hashes.view(np.int64)).nonzero()[0]
+        weights = _hash_weights(words).take(hashes.view(np.int64))
+        odd = weights.nonzero()[0]
         if language or len(odd) <= _FOREIGN_SHARE * len(starts):
-            enough = _FEWEST_ODD_WORDS + _ODD_SHARE * len(starts)
-            return sum(map(_oddness, pieces(text.string, starts[odd], ends[odd]))) >= enough
+            oddness = map(_oddness, pieces(text.string, starts[odd], ends[odd]), weights[odd].tolist())
+            return sum(oddness) >= max(_UNLISTED, 1 + _ODD_SHARE * len(starts))
     edges = run_edges(text.has(kinds.ALPHABETIC))
     starts, ends = edges[::2], edges[1::2]
     if language is None:
-        step = len(starts) // _SAMPLE_WORDS + 1
         script = max(kinds.SCRIPT_KINDS, key=lambda name: np.count_nonzero(text.has(kinds.SCRIPT_KINDS[name])))
-        language = guess_language(pieces(text.string.lower(), starts[::step], ends[::step]), script)
+        written = text.string.lower().split()
+        language = guess_language(written[:: len(written) // _SAMPLE_WORDS + 1], script)
     if language == "en":
         return np.count_nonzero(text.has(kinds.LATIN)) > _FOREIGN_SHARE * np.count_nonzero(text.has(kinds.LETTER))
     return _has_odd_spellings(text, starts, ends, vocabulary(language, "small"))
 
 
-def _oddness(word: str) -> float:
+def _oddness(word: str, weight: int) -> float:
     """How much a word that is not sound counts towards decoding the text."""
-    if word[0] == "'" or word[-1] == "'" or word[-1] == "’":
-        return 0
     if word.isalpha():
         if word.islower():
-            return 1
-        return _FEWEST_ODD_WORDS if word[0].islower() and len(word) > 3 else _NAME_WEIGHT * (not word.isupper())
-    # No honest word has a digit between small letters, and few start with one.
-    if word.islower() and word[0].isalpha():
-        return _FEWEST_ODD_WORDS if word[-1].isalpha() else 1
-    return float(len(word) > 3 and word[1:].isalpha()) or _NAME_WEIGHT * (word.istitle() or word[-1].islower())
+            return weight
+        return _UNLISTED * 2 if word[0].islower() and len(word) > 3 else weight * _NAME_WEIGHT * (not word.isupper())
+    if word.isdigit() or word[0] in "'’" or word[-1] in "'’":
+        return 0
+    # A digit is odd after a small letter, or before several.
+    return _UNLISTED if word[0].islower() or word[1:3].islower() and len(word) > 4 else _UNLISTED * _NAME_WEIGHT
 
 
 def _has_odd_spellings(text: Text, starts: np.ndarray, ends: np.ndarray, words: Vocabulary) -> bool:
@@ -83,10 +82,14 @@ def _word_letters(words: Vocabulary) -> np.ndarray:
 
 
 @cache
-def _unsound_hashes(words: Vocabulary) -> np.ndarray:
-    """A Bloom filter with one hash, inverted. It takes about one unsound word in thirty for a sound one."""
+def _hash_weights(words: Vocabulary) -> np.ndarray:
+    """By the top bits of a word's hash: zero if it is sound, one if it is only listed, and else `_UNLISTED`.
+
+    Hashes collide, so about one word in twenty seems sounder than it is.
+    """
     is_sound = words.in_dictionary | ((words.chances > _SOUND_CHANCE) & (words.lengths >= _SOUND_LENGTH))
-    is_sound |= words.is_name
-    table = np.ones(1 << _FILTER_BITS, bool)
-    table[words.hashes[is_sound] >> np.uint64(64 - _FILTER_BITS)] = False
+    places = words.hashes >> np.uint64(64 - _FILTER_BITS)
+    table = np.full(1 << _FILTER_BITS, _UNLISTED, np.uint8)
+    table[places] = 1
+    table[places[is_sound | words.is_name]] = 0
     return table

@@ -14,7 +14,7 @@ from untamper.text.vocabulary import LONGEST_WORD, SPACE, UNKNOWN, Vocabulary
 
 RESTORED = -1
 # Rarer words than these are hardly ever the likeliest source of a slip, of two slips, or of a row of unknown signs.
-_WORDS_FOR_ONE_SLIP, _WORDS_FOR_TWO_SLIPS, _WORDS_TO_SCAN = 160_000, 45_000, 60_000
+_WORDS_FOR_ONE_SLIP, _WORDS_FOR_TWO_SLIPS, _WORDS_TO_SCAN = 160_000, 40_000, 60_000
 _LONGEST_FOR_TWO_SLIPS = 16
 _PART_CHANCE = 3e-7  # Of a word that no dictionary has, such as a name, to be taken as part of several.
 _COLUMNS = np.arange(LONGEST_WORD)
@@ -83,8 +83,8 @@ def slip_table() -> SlipTable:
     return SlipTable(sources[:, :LONGEST_WORD], counts, shortest, weights, hash_rows(opened * UNKNOWN), first_double)
 
 
-def index_words(letters: np.ndarray, with_two_open: int = 0) -> HashIndex:
-    """Each word under its own hash and under that with any one letter open. The first few also with any two open."""
+def index_words(letters: np.ndarray, with_two_open: np.ndarray | None = None) -> HashIndex:
+    """Each word under its own hash and under that with any one letter open. The marked ones also with any two open."""
     lengths = np.count_nonzero(letters, axis=1)
     hashes, rows = [hash_rows(letters)], [np.arange(len(letters))]
     for length in np.unique(lengths).tolist():
@@ -93,16 +93,20 @@ def index_words(letters: np.ndarray, with_two_open: int = 0) -> HashIndex:
         whole = hashes[0][chosen, None]
         hashes.append((whole + changes).ravel())
         rows.append(chosen.repeat(length))
-        if 3 < length <= _LONGEST_FOR_TWO_SLIPS and (few := chosen.searchsorted(with_two_open)):
+        if 3 < length <= _LONGEST_FOR_TWO_SLIPS and with_two_open is not None:
+            few = with_two_open[chosen]
             first, second = np.triu_indices(length, 1)
-            hashes.append((whole[:few] + changes[:few, first] + changes[:few, second]).ravel())
-            rows.append(chosen[:few].repeat(len(first)))
+            hashes.append((whole[few] + changes[few][:, first] + changes[few][:, second]).ravel())
+            rows.append(chosen[few].repeat(len(first)))
     return HashIndex(np.concatenate(hashes), np.concatenate(rows))
 
 
 @cache
 def slip_index(words: Vocabulary) -> HashIndex:
-    return index_words(words.letters[:_WORDS_FOR_ONE_SLIP], _WORDS_FOR_TWO_SLIPS)
+    if words.language != "en":
+        return index_words(words.letters)
+    is_likely = words.in_dictionary | (np.arange(len(words.letters)) < _WORDS_FOR_TWO_SLIPS)
+    return index_words(words.letters[:_WORDS_FOR_ONE_SLIP], is_likely)
 
 
 def undo_slips(written: np.ndarray, index: HashIndex, count: int) -> Matches:

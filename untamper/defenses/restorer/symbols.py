@@ -9,6 +9,7 @@ from untamper.defenses.restorer.tokens import IS_APOSTROPHE, Characters, charact
 from untamper.text import kinds
 from untamper.text.languages import alphabet
 from untamper.text.lookalikes import LATIN
+from untamper.text.tables import load_table
 from untamper.text.vocabulary import APOSTROPHE, FIRST_DIGIT, FIRST_LETTER, NOTHING, SPACE, UNKNOWN, Vocabulary
 
 _MARK_BITS = 21
@@ -52,7 +53,9 @@ class Symbols:
         self._look_up(words)
         self.general = self._general_damage(shape)
         # Whether Unicode's own tables list it as passing for some letter.
-        self.is_lookalike = ((self.listed > Damage.NONE) & (self.listed < Damage.GLYPH)).any(1)
+        self.is_lookalike = ((self.listed > Damage.NONE) & (self.listed < Damage.NAMED)).any(1)
+        self.has_accent = (self.listed == Damage.ACCENT).any(1) | (self.marks > 0)
+        self.is_rare = ~_everyday_characters().take(self.codes, mode="clip") & (self.marks == 0)
         # The letter that each most likely stands for: in any place, and among small letters.
         self.first_readings = self._first_readings()
 
@@ -97,3 +100,11 @@ class Symbols:
 @cache
 def _own_letters(language: str) -> np.ndarray:
     return character_set("a" + "".join(alphabet(language)))
+
+
+@cache
+def _everyday_characters() -> np.ndarray:
+    """The letters of the languages in Latin script, and the blocks that formulas and phonetics draw on."""
+    letters = "".join(load_table("alphabets").values())
+    blocks = [(0, 0x180), (0x250, 0x500), (0x2000, 0x2150), (0x2190, 0x2400), (0x25A0, 0x2B00), (0x1F300, 0x1FB00)]
+    return character_set(letters + letters.upper() + "".join(chr(code) for block in blocks for code in range(*block)))

@@ -1,7 +1,7 @@
 """Cuts a passage into tokens, and keeps what the later steps ask about each character."""
 
 import re
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import unicodedata2
@@ -16,12 +16,12 @@ from untamper.text.vocabulary import LONGEST_WORD
 
 MARKED, STACKED = 1, 2
 # No spelling puts this many marks on one letter, unless Unicode composes some of them with it.
-_STACK = 3
+_STACK, _MOST_COMPOSED = 3, 3
 # Shares of a text's letters, of a script's runs' ends that touch another script, and of spaces among its characters.
 _WRITTEN_SHARE, _MIXING_SHARE, _SPACED_SHARE = 0.2, 0.15, 0.08
-_FANCY_LETTERS = 30
+_FANCY_LETTERS, _SYLLABLES = 30, 11172
 # TeX draws an accent and then its letter, and extractors keep them apart: Erd˝os, R´enyi, Fran¸cois.
-_DETACHED_ACCENT = re.compile("[´¨ˆ˜˝¯˘˚˙](?=[aeiouyıAEIOUY])|[´ˇ˜¸˙˘](?=[cgnrzCNSZ])|ˇ[se]")
+_DETACHED_ACCENT = re.compile("[´¨ˆ˜˝¯˘˚˙](?=[aeiouyıAEIOUY])|[´ˇ˜¸˙˘](?=[cgnrzCNSZ])|ˇ[se]|¸\\w")
 _DASHES = "-–—…"
 _AFTER_ELISION = "aeiouyhàâéèêëîïôœùAEIOUYHÀÂÉÈÊÎÔ"  # As in l'eau, which is two words where don't is one.
 
@@ -61,12 +61,14 @@ class Characters:
 
     def _compose(self) -> None:
         counts = np.diff(self.offsets) - 1
-        self.marks[:-1] = np.where(counts >= _STACK, STACKED, np.minimum(counts, MARKED))
+        self.marks[:-1] = np.where(counts > _MOST_COMPOSED + 1, STACKED, np.minimum(counts, MARKED))
         marked = (self.marks == MARKED).nonzero()[0]
         clusters = pieces(self.text.string, self.offsets[marked], self.offsets[marked + 1])
-        for place, cluster in zip(marked.tolist(), clusters, strict=True):
-            if len(composed := unicodedata2.normalize("NFC", cluster)) == 1:
+        for place, composed in zip(marked.tolist(), map(partial(unicodedata2.normalize, "NFC"), clusters), strict=True):
+            if len(composed) == 1:
                 self.codes[place], self.marks[place] = ord(composed), 0
+            elif len(composed) > _STACK:
+                self.marks[place] = STACKED
 
 
 class Tokens:
@@ -127,8 +129,8 @@ def in_another_script(text: Text) -> np.ndarray:
         edges = run_edges(own)
         mixing = np.count_nonzero(np.append(is_letter, False)[np.append(edges[::2] - 1, edges[1::2])]) / len(edges)
         # Chinese and Japanese put no spaces between words, and Korean writes whole syllables.
-        is_spaced = text.string.count(" ") > _SPACED_SHARE * len(text.string) and text.codes[own].max() < ord("가")
-        looks_fancy = mixing > _MIXING_SHARE or (script == kinds.SCRIPT_IDS["EastAsian"] and is_spaced)
+        is_spaced = text.string.count(" ") > _SPACED_SHARE * len(text.string) and not (text.codes[own] - ord("가") < _SYLLABLES).any()
+        looks_fancy = is_spaced if script == kinds.SCRIPT_IDS["EastAsian"] else mixing > _MIXING_SHARE
         if not looks_fancy or len(np.unique(text.codes[own])) > _FANCY_LETTERS:
             written |= own
     return written
@@ -176,7 +178,9 @@ def tokenize(text: Text) -> Tokens:
 def residue(text: Text) -> np.ndarray:
     """What extractors and converters leave, and formulas. Neither these nor the words that they touch are disguises."""
     found = text.has(kinds.INVISIBLE) & (text.codes < 0xA0)
-    spans = [match.span() for match in _DETACHED_ACCENT.finditer(text.string)] + formula_words(text)
+    spans = [match.span() for match in _DETACHED_ACCENT.finditer(text.string)]
+    is_other = text.has(kinds.LOOKALIKE | kinds.ACCENTED) > text.has(kinds.STYLED)
+    spans += [(start, end) for start, end in formula_words(text) if not is_other[start:end].any()]
     for start, end in spans + [match.span() for match in mojibake_pattern().finditer(text.string)]:
         found[start:end] = True
     return found

@@ -1,27 +1,36 @@
 """Decides which keyboard damage to repair."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from untamper.defenses.restorer import Decoder, Scope, decode
+from untamper.defenses.restorer.damage import Damage
 from untamper.defenses.restorer.evidence import coverage, weigh_evidence
 from untamper.defenses.restorer.screening import may_have_typos
 from untamper.text import kinds
-from untamper.text.languages import lexicon_language
+from untamper.text.edits import Edit
+from untamper.text.languages import guess_language, lexicon_language
 from untamper.text.scan import Text
 
 # In powers of ten: how much likelier a passage must be if a machine damaged it than if a person wrote it so.
-_TO_REPAIR = 3.0
+# A longer text gives a poor speller more chances to look like a machine, while an attack's evidence grows far faster.
+# Outside English there are no bigrams to check a repair by, and related languages pass for damage.
+_TO_REPAIR, _FOR_EACH_WORD, _WITHOUT_CONTEXT = 2.4, 0.007, 1.5
+# Text whose sentences run over line ends has mostly come out of a PDF, and extractors lose and add spaces. So much
+# evidence of that for each word, which is about one such fault in sixteen words, is put down to them.
+_WRAPPED_LINE, _WRAPPED_LINES, _FROM_AN_EXTRACTOR = re.compile(r"[\w,-] ?\n ?[^\W\dA-Z]"), 2, 0.09
 # The share of common words below which a passage is in some other language than the one that it is nearest to.
 _SURE_ENGLISH, _SURE_LANGUAGE = 0.6, 0.8
-_SURE_MISSPELLING = 0.8
+_MISPLACED_SPACE = re.compile(r"(?<=[a-z]{2}) ,(?=[A-Za-z])")
+_SAMPLE_LENGTH = 1000
 
 
 def machine_typos(text: Text, tag: str | None) -> Iterator[Decoder]:
     """The passages whose damage is much better explained by a machine than by a person's misspelling."""
     for decoder in decode(text, tag, Scope.KEYBOARD, may_have_typos):
-        if _is_in_its_language(decoder, tag) and weigh_evidence(decoder).total > _TO_REPAIR:
+        if _is_in_its_language(decoder, tag) and _is_by_machine(decoder):
             yield decoder
 
 
@@ -30,12 +39,21 @@ def all_typos(text: Text, tag: str | None) -> Iterator[Decoder]:
     for decoder in decode(text, tag, Scope.MISSPELLINGS, lambda passage, _: bool(passage.present & kinds.ALPHABETIC)):
         if not _is_in_its_language(decoder, tag):
             continue
-        if weigh_evidence(decoder).total > _TO_REPAIR:
+        if _is_by_machine(decoder):
             yield decoder
         elif decoder.words.language == "en":
             # With no sign of an attack, names and real words are as the writer meant them.
             decoder.keep_to_misspellings()
             yield decoder
+
+
+def _is_by_machine(decoder: Decoder) -> bool:
+    evidence, count, changes = weigh_evidence(decoder), len(decoder.tokens), decoder.lattice.changes
+    total = evidence.total
+    if len(_WRAPPED_LINE.findall(decoder.tokens.characters.text.string)) >= _WRAPPED_LINES:
+        is_space = np.isin(changes.general, (Damage.JOINED, Damage.SPLIT, Damage.SPACED_OUT))
+        total -= np.clip(evidence.repaired[decoder.has(is_space)].sum(), 0, _FROM_AN_EXTRACTOR * count)
+    return total > _TO_REPAIR + _FOR_EACH_WORD * count + _WITHOUT_CONTEXT * (decoder.words.language != "en")
 
 
 def _is_in_its_language(decoder: Decoder, tag: str | None) -> bool:
@@ -49,3 +67,10 @@ def damage_chances(decoder: Decoder) -> np.ndarray:
     """The chance that each chosen span is not as it was meant."""
     chosen, count = decoder.belief.chosen, len(decoder.tokens)
     return np.where(chosen < count, 1 - decoder.belief.posterior.take(chosen, mode="clip"), 1)
+
+
+def misplaced_spaces(text: Text, defense: str) -> list[Edit]:
+    """Commas that stand after their space, as in "word ,word". No style of English sets them so."""
+    if " ," not in text.string or guess_language(text.string[:_SAMPLE_LENGTH].lower().split()) != "en":
+        return []
+    return [Edit(*match.span(), ", ", defense) for match in _MISPLACED_SPACE.finditer(text.string)]

@@ -5,10 +5,11 @@ import numpy as np
 from untamper.defenses.restorer.damage import Damage
 from untamper.defenses.restorer.lattice import Lattice
 from untamper.text.edits import Edit, make_edits
+from untamper.text.lookalikes import LATIN
 from untamper.text.vocabulary import NOTHING
 
 # The kinds whose tables say whether a character stands for a capital.
-_KNOWS_CASE = np.isin(np.arange(len(Damage)), range(Damage.ACCENT, Damage.GLYPH))
+_KNOWS_CASE = np.isin(np.arange(len(Damage)), range(Damage.ACCENT, Damage.NAMED))
 
 
 def changes_in(lattice: Lattice, readings: np.ndarray) -> np.ndarray:
@@ -38,6 +39,7 @@ def write_changes(lattice: Lattice, rows: np.ndarray, defense: str, offset: int 
 
 def _are_capitals(lattice: Lattice, rows: np.ndarray) -> np.ndarray:
     changes, spans, symbols = lattice.changes, lattice.spans, lattice.spans.symbols
+    tokens = spans.tokens
     readings = changes.candidates[rows] + lattice.written
     owners, listed = lattice.owners[readings], changes.listed[rows]
     is_first = changes.columns[rows] == 0
@@ -57,11 +59,17 @@ def _are_capitals(lattice: Lattice, rows: np.ndarray) -> np.ndarray:
     first = np.where(is_slip, symbols.is_upper[first_symbol] | next_is_upper, by_place)
     first |= lattice.vocabulary.is_name[lattice.first_words[readings]] & _writes_capitals(lattice)
     first |= lattice.starts_sentence[owners] & _writes_capitals(lattice)
-    guessed = lattice.is_capitals[readings] | (is_first & first)
+    is_shouted = (
+        tokens.count(symbols.is_upper[symbols.of_character]).sum()
+        > 10 * spans.count(symbols.is_lower & symbols.is_own).sum() + 3
+    )
+    guessed = lattice.is_capitals[readings] | is_shouted | (is_first & first)
 
     by_table = symbols.means_capital.take(changes.pairs[rows])
     # An attack that picks characters by their looks alone pays no heed to case.
     is_loose = np.count_nonzero(symbols.is_odd[written] & ~_KNOWS_CASE[listed]) > 0.1 * len(rows)
+    if lattice.vocabulary.script != LATIN:  # Latin capitals pass for small Cyrillic letters too: H for н.
+        by_table &= is_first | (spans.count(symbols.is_lower)[owners] == 0) | (lattice.first_words[readings] == 0)
     stands_out = is_first & by_table & (by_table.mean() < 0.3) if len(rows) else by_table
     return np.where(_KNOWS_CASE[listed] & (stands_out | (not is_loose)), by_table, guessed)
 

@@ -23,11 +23,13 @@ ENOUGH_WORDS = 3
 # No language writes a look-alike from Unicode's tables inside a word, so little evidence is enough to repair those.
 # Accents and unknown signs have many honest uses, some of which the restorer has never heard of.
 _TO_REPAIR_LISTED, _TO_REPAIR_ANY, _TO_FLAG_ANY = 1.5, 3.0, 5.0
+_FROM_A_WORD = 0.5  # Towards the flag, for each different word that was repaired.
 # Listed look-alikes show that a text was attacked, but say little of its other odd characters.
 _MOST_FROM_LISTED, _SHARE_FROM_LISTED = 4.0, 0.1
 # The share of common words that shows a passage to be in a language, and not in one related to it. English has few
 # relatives that use accents, and they are spelt very differently.
 _SURE_ENGLISH, _SURE_LANGUAGE = 0.75, 0.85
+_READABLE_SHARE = 0.6  # The same, among the words that have odd characters.
 _SHORT_TEXT_WORDS = 20
 _DOUBTFUL = 0.15  # The chance of damage at which a word that is left as it is gets listed as doubtful.
 
@@ -51,15 +53,19 @@ def judge(decoder: Decoder) -> Verdict:
     changes, symbols, lattice = decoder.lattice.changes, decoder.symbols, decoder.lattice
     if (decoder.readings < lattice.written).all():
         return Verdict(doubtful=_doubtful(decoder))
-    is_listed = (changes.listed >= Damage.TWIN) & (changes.listed < Damage.GLYPH)
+    is_listed = (changes.listed >= Damage.TWIN) & (changes.listed < Damage.NAMED)
     is_listed |= symbols.marks[changes.symbols] == STACKED
     is_accent = ~is_listed & ((changes.listed == Damage.ACCENT) | (changes.listed == Damage.MARKS))
     is_guess = ~is_listed & ~is_accent & symbols.is_odd[changes.symbols]
 
     evidence = weigh_evidence(decoder)
-    listed = evidence.repaired[decoder.has(is_listed) & ~decoder.has(is_guess)].sum()
+    # Formulas are full of characters that merely resemble letters, so those do not count as listed here.
+    is_blatant = (symbols.kinds & kinds.TWIN != 0) | symbols.is_rare | (symbols.marks == STACKED)
+    listed = evidence.repaired[decoder.has(is_listed & is_blatant[changes.symbols]) & ~decoder.has(is_guess)].sum()
     others = evidence.total - listed + np.clip(listed, 0, _MOST_FROM_LISTED) + _SHARE_FROM_LISTED * max(listed, 0)
-    if coverage(decoder) < (_SURE_ENGLISH if decoder.words.language == "en" else _SURE_LANGUAGE):
+    is_odd = decoder.spans.count(symbols.is_foreign)[decoder.belief.chosen] > 0
+    sure = _SURE_ENGLISH if decoder.words.language == "en" else _SURE_LANGUAGE
+    if coverage(decoder) < sure or coverage(decoder, is_odd) < _READABLE_SHARE:
         others = 0
     if others <= _TO_REPAIR_ANY:
         is_ruled_out = changes.count(is_accent | is_guess) > 0
@@ -74,7 +80,9 @@ def judge(decoder: Decoder) -> Verdict:
     by_accents = telling & ~decoder.has(is_telling & ~is_accent)
     count = len(np.unique(decoder.spans.spellings[decoder.belief.chosen[telling]]))
     if not _tells_alone(decoder, is_telling & is_listed) and (
-        count < ENOUGH_WORDS - 1 or np.count_nonzero(telling) < ENOUGH_WORDS or max(listed, others) < _TO_FLAG_ANY
+        count < ENOUGH_WORDS - 1
+        or np.count_nonzero(telling) < ENOUGH_WORDS
+        or max(listed, others) + _FROM_A_WORD * count < _TO_FLAG_ANY
     ):
         return Verdict(edits, doubtful=_doubtful(decoder))
     return Verdict(edits, decoder.places(telling & ~by_accents), decoder.places(by_accents), _doubtful(decoder))
@@ -96,7 +104,9 @@ def _tells_alone(decoder: Decoder, is_listed: np.ndarray) -> bool:
         text = decoder.tokens.characters.text
         if np.count_nonzero(text.has(kinds.CYRILLIC | kinds.GREEK) & text.at_home) < decoder.spans.letter_count:
             is_word = decoder.words.chances[lattice.candidates.words[changes.candidates, 0]] > 0
-            return bool(decoder.has(is_listed & (is_word | (changes.listed == Damage.TWIN))).any())
+            return bool(
+                decoder.has(is_listed & (is_word | (decoder.symbols.kinds[changes.symbols] & kinds.TWIN != 0))).any()
+            )
     # Those who write in Cyrillic or Greek, or next to them, switch layouts all day. They slip now and then, mostly on a
     # word's first or last letter.
     is_inner = (changes.columns > 0) & (changes.columns < lattice.lengths[changes.candidates] - 1)
