@@ -26,7 +26,7 @@ class Adaptive(ModelAttack):
 
     share_of = "words"
 
-    def __init__(self, kind: str = "unicode") -> None:
+    def __init__(self, kind: str = "standard") -> None:
         self.defenses, _, source = kind.partition("/")
         attacks = [load_attack(name) for name in ([source] if source else _SOURCES)]
         self._sources = [attack for attack in attacks if isinstance(attack, EditAttack)]

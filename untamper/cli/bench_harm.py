@@ -14,7 +14,7 @@ from untamper.cli.findings import print_findings
 from untamper.cli.options import HonestData, Languages, TextColumn, split_names
 from untamper.cli.progress import progress_bar
 
-_DEFENSES = ["nfkc-raw", "skeleton-raw", "combined", "unicode", "strict"]
+_DEFENSES = ["nfkc-raw", "skeleton-raw", "combined", "unicode", "standard", "strict"]
 
 
 def harm(

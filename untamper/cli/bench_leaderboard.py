@@ -23,7 +23,7 @@ def leaderboard(
     rate: Annotated[list[float] | None, typer.Option(help="A budget, 0 to 1, for every attack. Repeat it.")] = None,
     sweep: Annotated[bool, typer.Option("--sweep", help="More budgets, and every kind of typo and format.")] = False,
     defense: Annotated[
-        _Names, typer.Option("--defense", "--defenses", help="Repeat it; default: unicode and full.")
+        _Names, typer.Option("--defense", "--defenses", help="Repeat it; default: standard and full.")
     ] = None,
     detector: Annotated[_Names, typer.Option(help="A detector, or a group: fast, default. Repeat it.")] = None,
     data: LabelledData = None,

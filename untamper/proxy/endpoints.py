@@ -35,7 +35,7 @@ _PAGE_HEADERS = {
 OPEN_PATHS = {PREFIX + name for name in ("", "/health", "/ready", *_FILES)}
 # These must answer under load, so they are not counted among the requests in flight.
 PROBE_PATHS = {*OPEN_PATHS, PREFIX + "/metrics"}
-_TRIAL_ATTACKS = ("homoglyph", "zero-width", "whitespace", "typo", "case")
+_TRIAL_ATTACKS = ("homoglyph", "zero-width", "whitespace", "typo", "case", "leet", "spaced", "reorder", "cipher")
 _MAX_TRIAL_BYTES = 64 << 10
 
 

@@ -1,47 +1,76 @@
-"""How well two English words go together, from the bigram counts that symspellpy ships."""
+"""How well two English words go together.
+
+Two sources are averaged: the counts of common pairs that symspellpy ships, and vectors that scripts/fit_word_vectors.py
+distils from a language model, which cover all pairs of common words, and punctuation too.
+"""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
+from untamper.text.hashing import WEIGHTS, HashIndex
 from untamper.text.lexicon import package_file
 from untamper.text.vocabulary import vocabulary
 
+COMMA, STOP = ",", "."
+# Those two have rows after the vocabulary's last, and so can be named from the end.
+COMMA_ROW, STOP_ROW = -2, -1
 # The list is cut off at a least count, and a pair that is missing from it has on average about this share of that.
 _MISSING_SHARE = 0.3
 # Listed pairs take most of each word's uses, so the others are rarer than chance would make them.
 _MISSING_FIT = 0.5
+# The vectors' weight in the average, for a pair that has a count and for one that has none.
+_BESIDE_A_COUNT, _WITHOUT_A_COUNT = 0.4, 0.6
+
+
+def listed_pairs() -> tuple[list[str], list[str], np.ndarray]:
+    """First words, second words and counts."""
+    fields = package_file("symspellpy", "frequency_bigramdictionary_en_243_342.txt").read_text("utf-8").split()
+    return fields[::3], fields[1::3], np.array(fields[2::3], float)
 
 
 class Bigrams:
     def __init__(self) -> None:
         words = vocabulary("en")
-        fields = package_file("symspellpy", "frequency_bigramdictionary_en_243_342.txt").read_text("utf-8").split()
-        lefts, rights = words.find_words(fields[::3]), words.find_words(fields[1::3])
-        chances = np.array(fields[2::3], float)
-        self._size = len(words.chances)
+        first_words, second_words, chances = listed_pairs()
+        lefts, rights = words.find_words(first_words), words.find_words(second_words)
+        self._size = len(words.chances) + 2
         # In running text, "the" has the chance that the lexicon gives it, and nearly all of its pairs are listed.
         chances *= words.chances[1] / chances[lefts == 1].sum()
-        listed = np.maximum(*(np.bincount(side, chances, self._size) for side in (lefts, rights)))
-        # The counts are from books, so some words are commoner there than in the lexicon.
-        self._chances = np.maximum(words.chances, listed)
+        listed = np.maximum(*(np.bincount(side, chances, len(words.chances)) for side in (lefts, rights)))
+        # The counts are from books, so some words are commoner there than in the lexicon. They leave out words that
+        # their dictionary lacks, so the pairs of those are missing however likely they are.
+        self._chances = np.append(np.maximum(words.chances, listed) * words.in_dictionary, [0, 0]).astype(np.float32)
         # A common word with few listed pairs, such as "don't" or "I", is one that the counts do not cover.
-        self._covered = (listed > 0.1 * words.chances) | (words.chances < 5e-5) | ~words.in_dictionary
-        self._covered[0] = False
-        # The counts leave out words that their dictionary lacks, so those words' pairs are missing whatever they are.
-        self._chances[~words.in_dictionary] = 0
+        covered = (listed > 0.1 * words.chances) | (words.chances < 5e-5) | ~words.in_dictionary
+        self._is_covered = np.concatenate([[False], covered[1:], [False, False]])
         self._missing = _MISSING_SHARE * chances.min()
-        order = np.argsort(lefts * self._size + rights)
-        self._pairs, self._pair_chances = (lefts * self._size + rights)[order], chances[order]
+        self._pairs = HashIndex(self._hashes(lefts, rights), np.arange(1, len(chances) + 1))
+        self._pair_chances = np.append(0, chances)
 
-    def fit(self, lefts: np.ndarray, rights: np.ndarray) -> np.ndarray:
-        """How many times likelier each pair of rows is than its words would be apart. It is 1 for an unlisted word."""
-        pairs = lefts * self._size + rights
-        places = self._pairs.searchsorted(pairs).clip(max=len(self._pairs) - 1)
+        with np.load(Path(__file__).parent / "data" / "word_vectors.npz") as stored:
+            firsts, seconds = np.pad(stored["vectors"], [(0, 0), (1, 0), (0, 0)])
+            self._firsts, self._seconds, self._scales = firsts, seconds, stored["scales"]
+            rows = np.append([COMMA_ROW, STOP_ROW], words.find_words(stored["words"].tobytes().decode().split()[2:]))
+        self._vector_rows = np.zeros(self._size, np.int32)
+        self._vector_rows[rows] = np.arange(1, len(rows) + 1)
+
+    def _hashes(self, lefts: np.ndarray, rights: np.ndarray) -> np.ndarray:
+        return (lefts * self._size + rights).view(np.uint64) * WEIGHTS[0]
+
+    def log_fits(self, lefts: np.ndarray, rights: np.ndarray) -> np.ndarray:
+        """The logarithm of how many times likelier each pair of rows is than chance. It is zero for unlisted words."""
+        counted = self._pair_chances[self._pairs.find(self._hashes(lefts, rights))]
         apart = self._chances[lefts] * self._chances[rights] + 1e-30
-        missing = np.minimum(_MISSING_FIT, self._missing / apart)
-        fits = np.where(self._pairs[places] == pairs, self._pair_chances[places] / apart, missing)
-        return np.where(self._covered[lefts] & self._covered[rights], fits, 1.0)
+        by_counts = np.log(np.where(counted > 0, counted / apart, np.minimum(_MISSING_FIT, self._missing / apart)))
+        is_covered = self._is_covered[lefts] & self._is_covered[rights]
+        firsts = self._firsts.take(self._vector_rows[lefts], axis=0)
+        seconds = self._seconds.take(self._vector_rows[rights], axis=0)
+        by_vectors = np.multiply(firsts, seconds, dtype=np.int16).astype(np.float32) @ self._scales
+        has_vectors = (self._vector_rows[lefts] > 0) & (seconds[:, -1] != 0)
+        share = has_vectors * np.where(is_covered, np.where(counted > 0, _BESIDE_A_COUNT, _WITHOUT_A_COUNT), 1)
+        return share * by_vectors + (1 - share) * is_covered * by_counts
 
 
 @cache

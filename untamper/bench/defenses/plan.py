@@ -9,13 +9,16 @@ _ATTACK = "homoglyph"
 _RATE = 0.2
 _SWEPT_RATES = (0.02, 0.05, 0.1, 0.2, 0.5)
 _DETECTORS = ("log-prob", "rank", "log-rank", "entropy", "roberta")
-_UNICODE_DEFENSES = ("nfkc-raw", "skeleton-raw", "unicode")
-_SINGLE_DEFENSES = ("zero-width", "nfkc", "skeleton", "whitespace")
+_UNICODE_DEFENSES = ("nfkc-raw", "skeleton-raw", "unicode", "standard")
+_SINGLE_DEFENSES = ("zero-width", "nfkc", "skeleton", "whitespace", "spelling")
 # Attacks that leave no odd character behind, with the defenses that are meant for them.
 _MODEL_DEFENSES = {
-    "typo": ("unicode", "mask:7%", "mask", PAPERS_PATCH, PATCHED, "grammar", "full"),
-    "case": ("unicode", "case", "full"),
-}
+    "typo": ("unicode", "standard", "mask:7%", "mask", PAPERS_PATCH, PATCHED, "grammar", "full"),
+    "case": ("standard", "case", "full"),
+} | dict.fromkeys(
+    ("leet", "ascii-lookalike", "ocr", "signs", "spaced", "punctuation", "misspelling", "nlpaug"),
+    ("unicode", "standard", "full"),
+)
 _PATCHES = (*(f"{PATCHED}:{percent}%" for percent in (3, 7, 12, 20, 30, 40, 50)), PATCHED)
 _DETECTGPT = ("detectgpt:10z", "detectgpt:10d", "detectgpt:1d")
 _DETECTGPT_RATES = (0.02, 0.05, 0.1, 0.2)

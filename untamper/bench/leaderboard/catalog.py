@@ -48,7 +48,8 @@ _RAID = {
     "british": Entry(RAID, (1.0,), _OF_FEW),
 }
 _ADAPTIVE = dict.fromkeys(("adaptive", "adaptive:full"), Entry(ADAPTIVE, (0.05,), (0.02, 0.05, 0.1)))
-_ENTRIES = _PAPER | _KINDS | _RAID | _ADAPTIVE | {"zero-width": _EDITING}
+_THROUGHOUT = dict.fromkeys(("cipher", "fancy"), Entry(OTHER, (1.0,), _OF_FEW))
+_ENTRIES = _PAPER | _KINDS | _RAID | _ADAPTIVE | _THROUGHOUT | {"zero-width": _EDITING}
 
 
 def entry(attack: str) -> Entry:

@@ -21,7 +21,13 @@ _FOLDS = 5
 _QUANTILES = np.linspace(0, 1, 21)
 _PENALTY = 0.01
 # Attacks that make another's edits under a name of their own.
-_ALSO_MAKES = {"zero-width": {"format"}, "adaptive": {"typo", "homoglyph", "format", "case", "whitespace"}}
+_ALSO_MAKES = {
+    "zero-width": {"format"},
+    "adaptive": {"typo", "homoglyph", "format", "case", "whitespace"},
+    "nlpaug": {"typo", "ocr", "misspelling"},
+    "ocr": {"leet", "ascii-lookalike"},
+    "fancy": {"homoglyph"},
+}
 
 
 class Fitter:

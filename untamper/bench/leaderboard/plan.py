@@ -24,7 +24,7 @@ _DETECTOR_GROUPS = {
     "fast": _FAST,
     "default": [*_FAST, "roberta:large", "detectgpt:1d", "detectgpt:10d", "detectgpt:10z", "kgw"],
 }
-_DEFENSES = ("unicode", "full")
+_DEFENSES = ("standard", "full")
 
 
 @dataclass(frozen=True)

@@ -41,10 +41,11 @@ class _Feature(NamedTuple):
 
 
 _FEATURES = (
-    _Feature("unicode", "homoglyph", 5000),
+    _Feature("standard", "homoglyph", 5000),
+    _Feature("standard", "typo", 500),
     _Feature("full", "typo", 20),
-    _Feature("unicode", "homoglyph", 40, "log-rank"),
-    _Feature("unicode", "homoglyph", 40, "roberta"),
+    _Feature("standard", "homoglyph", 40, "log-rank"),
+    _Feature("standard", "homoglyph", 40, "roberta"),
 )
 
 

@@ -36,7 +36,7 @@ class Defender:
             return {}
         groups = {(case, writer): texts for case in cases for writer, texts in self._texts.attacked[case].items()}
         if defense == "unicode":
-            groups = together(lambda texts: [result.text for result in clean_many(texts)], groups)
+            groups = together(lambda texts: [result.text for result in clean_many(texts, defense)], groups)
         read = {"length-aware": self._surprise, "retrieval": self._retrieve}.get(defense.rpartition("+")[2], self._z)
         if translates(defense):
             by_scheme = self._back_translate(groups, read)

@@ -20,6 +20,7 @@ import os
 # each word of the text, and of each call the likeliest few readings that have the least chance below.
 _CLOSE, _CALLS_PER_WORD = float(os.environ.get("CL", 0.1)), float(os.environ.get("CW", 0.1))
 _MOST_OPTIONS, _LEAST_CHANCE = int(os.environ.get("MO", 4)), float(os.environ.get("LC", 0.01))
+_MODEL_SHARE = float(os.environ.get("MM", 0.6))
 _CAUTION = float(os.environ.get("CA", 0.5))  # A natural logarithm. A needless change is worse than a missed one.
 
 
@@ -69,6 +70,8 @@ def _options(decoder: Decoder, span: int) -> list[Option]:
     for reading in readings[posterior[readings] > _LEAST_CHANCE].tolist():
         edits = write_changes(lattice, changes_in(lattice, np.array([reading])), _NAME, decoder.offset)
         weight = log(decoder.damage[reading - lattice.written]) - _CAUTION if edits else 0.0
-        # The model reads too few words to see that the text has used this one elsewhere.
-        options.append(Option(edits, weight + log(lattice.mention_gains[reading])))
+        weight = _MODEL_SHARE * (weight + log(lattice.mention_gains[reading])) + (1 - _MODEL_SHARE) * log(
+            posterior[reading]
+        )
+        options.append(Option(edits, weight / _MODEL_SHARE))
     return options

@@ -78,20 +78,27 @@ class Finder:
         found = matches.words[best[rows]]
         return self._candidates(chosen[owners], self._words.letters[found], self._spans.places[chosen[owners]], found)
 
-    def slipped(self, chosen: np.ndarray, twice: bool) -> Candidates:
+    def slipped(self, chosen: np.ndarray, twice: bool, second: float) -> Candidates:
         """Words one slip away and, if `twice`, those two away from a rare word."""
         words, index = self._words, slip_index(self._words)
         one = undo_slips(self._letters[chosen], index, 1)
-        rare = (~self.is_common[chosen] & (self._lengths[chosen] > 2) & twice).nonzero()[0]
+        rare = (
+            (~self.is_common[chosen] | (self.chances[chosen] < second * 1e-3))
+            & (self._lengths[chosen] > 2 - (second > 0.01))
+            & twice
+        ).nonzero()[0]
         two = undo_slips(self._letters[chosen[rare]], index, 2)
         matches = Matches(*map(np.append, one, two._replace(queries=rare[two.queries])))
-        hopes = words.chances[matches.words] * _SLIP_CHANCE ** slip_table().counts[matches.slips]
+        hopes = (
+            words.chances[matches.words]
+            * np.array([1, _SLIP_CHANCE, _SLIP_CHANCE * second])[slip_table().counts[matches.slips]]
+        )
         best = 0.15 * self.chances[chosen]
         np.maximum.at(best, matches.queries, hopes)
         kept = (hopes * _MOST_FROM_CONTEXT > best[matches.queries]).nonzero()[0]
         # Several slips may lead to one word. The first is the simplest.
         kept = kept[np.unique(matches.queries[kept] << 20 | matches.words[kept], return_index=True)[1]]
-        kept = kept[_best_few(matches.queries[kept], hopes[kept], _MOST_CANDIDATES)]
+        kept = kept[_best_few(matches.queries[kept], hopes[kept], _MOST_CANDIDATES * (2 if second > 0.01 else 1))]
         found = matches.words[kept]
         return self._after_slips(chosen[matches.queries[kept]], words.letters[found], matches.slips[kept], found)
 

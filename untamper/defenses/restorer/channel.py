@@ -21,6 +21,7 @@ _EXTRA_LETTERS = 30  # Rates are as if the passage were this much longer, or two
 # A symbol is read as a letter once it has stood for it twice and in this share of its uses, and is settled at that one.
 _LEARNED_COUNT, _LEARNED_SHARE, _SHOWN_SHARE, _SETTLED_SHARE = 1.5, 0.3, 0.6, 0.8
 _REPEAT = 0.03
+_USUAL_LENGTH, _LENGTH_POWER = 4.5, 0.7
 _CLUSTERED = 3.0
 _READINGS_OF_A_SYMBOL = 3
 
@@ -43,6 +44,8 @@ class Channel:
         is_odd = symbols.is_foreign & reads_odd
         self._pair_counts = (guesses * (is_odd * self._uses / guesses.sum(1))[:, None]).ravel()
         self._repeating = 0.5  # The share of changes that are copies of another, as all are in a cipher.
+        self._by_words = not reads_odd
+        self._alone = 1.0  # The share of changes that are the only one in their word.
         self._clustering = 1.0  # How many times likelier a change is in a word that has one already.
         self.is_learned = self.is_settled = np.zeros(len(symbols.codes), bool)
 
@@ -91,6 +94,12 @@ class Channel:
         self._is_pair = kinds[1] == self._symbols.general.take(self._pairs)  # Not a swap or a spaced-out word.
         self._per_opening = self._is_pair / self._openings[changes.letters[counted]]
         counts = changes.count()
+        self._is_single = counts == 1
+        # Keyboard attacks mostly pick words and not letters, which puts each letter of a short word at more risk.
+        self._by_length = (_USUAL_LENGTH / lattice.lengths.clip(2, 12)) ** (
+            _LENGTH_POWER * self._by_words * counts.clip(0, 2)
+        )
+        self._by_length[lattice.candidates.words[:, 2] > 0] = 1
         # A word that is written wholly in look-alikes pays for their rarity once.
         is_whole = (changes.count(changes.listed > Damage.MARKS) == lattice.lengths) & (lattice.lengths > 2)
         goes_on = is_whole[changes.candidates] & (changes.columns > 0) & self._symbols.is_foreign[changes.symbols]
@@ -111,6 +120,8 @@ class Channel:
         # Further changes in damaged words, over as many as chance alone would put there.
         by_chance = total / self._letter_count * (posterior @ self._further_openings)
         self._clustering = min((posterior @ self._further + 0.3) / (by_chance + 0.3), self._letter_count / (total + 1))
+        if self._by_words:
+            self._alone = (posterior @ self._is_single + 2) / (total + 2)
         own_pairs = np.bincount(self._own_pairs, weights)[self._own_pairs]
         pairs = np.maximum(self._pair_counts[self._pairs] - own_pairs, 0)
         # A symbol that stands for one letter nearly everywhere is unlikely to stand for another in two words.
@@ -127,4 +138,5 @@ class Channel:
     def _chances(self, rates: np.ndarray, pair_counts: np.ndarray) -> np.ndarray:
         self._parts = np.vstack([rates * self._shares, self._repeating * pair_counts * self._per_opening])
         each = np.clip(self._parts.sum(0) * self._clustering, self._least, 1)
-        return np.exp(np.bincount(self._owners, np.log(each), len(self._further))) / self._clustering
+        chances = np.exp(np.bincount(self._owners, np.log(each), len(self._further))) / self._clustering
+        return chances * self._by_length * np.where(self._is_single, self._alone, 1)

@@ -83,8 +83,8 @@ class Decoder:
     def _learn(self, is_first: bool) -> None:
         lattice, count = self.lattice, len(self.tokens)
         misspelt = misspelling_chances(lattice, self.honest) if self.scope is Scope.MISSPELLINGS else None
-        self._misspelt = misspelt(misspelling_rate(0, 0)) if misspelt else np.zeros(len(lattice.lengths))
-        self.damage = self.channel.start(lattice) + self._misspelt
+        self.misspelt = misspelt(misspelling_rate(0, 0)) if misspelt else np.zeros(len(lattice.lengths))
+        self.damage = self.channel.start(lattice) + self.misspelt
         self.context = Context(lattice)
         teaches = ~self.in_notation[lattice.candidates.spans]
         for step in range(_STEPS + 1):
@@ -101,11 +101,11 @@ class Decoder:
             if step == _STEPS:
                 break
             posterior = self.belief.posterior[count:] * teaches
-            by_person = posterior * self._misspelt / self.damage
+            by_person = posterior * self.misspelt / self.damage
             self.damage = self.channel.learn(posterior - by_person)
             if misspelt:
-                self._misspelt = misspelt(misspelling_rate(by_person.sum(), self.spans.letter_count))
-                self.damage = self.damage + self._misspelt
+                self.misspelt = misspelt(misspelling_rate(by_person.sum(), self.spans.letter_count))
+                self.damage = self.damage + self.misspelt
 
     def source_chances(
         self, unlisted: np.ndarray, standing: np.ndarray, weight: float
@@ -154,8 +154,14 @@ class Decoder:
         written = self.spans.firsts[owners]
         is_word = self.words.in_dictionary[self.honest.words[written]] | (owners >= lattice.written)
         is_name = lattice.has_capital[written] & ~lattice.starts_sentence[written]
+        is_name &= (
+            (lattice.lengths < 6)
+            | (self.words.chances[lattice.candidates.words[:, 0]] < 1e-5)
+            | self.words.is_name[self.honest.words[written]]
+            | (lattice.changes.count() > 1)
+        )
         is_plain = self.spans.count(~self.symbols.is_plain)[owners] == 0
-        self.damage = self._misspelt
+        self.damage = self.misspelt
         self.rule_out(is_word | is_name | ~is_plain | ~self.words.in_dictionary[lattice.candidates.words[:, 0]])
 
     def edits(self, defense: str) -> list[Edit]:

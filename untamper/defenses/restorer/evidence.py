@@ -52,7 +52,7 @@ def weigh_evidence(decoder: Decoder) -> Evidence:
         changed = np.bincount(spans.firsts[lattice.candidates.spans], belief.posterior[count:], count)
         return (belief.likelihoods - unlisted - changed) / np.log(10)
 
-    attacked = decoder.weigh(decoder.source, decoder.channel.cautious_chances())
+    attacked = decoder.weigh(decoder.source, decoder.channel.cautious_chances() + decoder.misspelt)
     gains = log_likelihoods(attacked, decoder.unlisted) - log_likelihoods(*_as_honest(decoder))
     gains = count_between(gains, firsts, spans.lasts[chosen] + 1)
 
@@ -106,7 +106,9 @@ def _most_from_odd_characters(decoder: Decoder) -> np.ndarray:
     is_blatant = (symbols.kinds[changes.symbols] & kinds.TWIN != 0) | (symbols.marks[changes.symbols] == STACKED)
     most[decoder.has(is_blatant & is_odd) & ~decoder.has(is_guess)] = np.inf
     # But a lone letter that is no word is being talked about.
-    most[(lengths == 1) & (readings >= lattice.written) & ~decoder.words.in_dictionary[lattice.first_words[readings]]] = -1
+    most[
+        (lengths == 1) & (readings >= lattice.written) & ~decoder.words.in_dictionary[lattice.first_words[readings]]
+    ] = -1
     return most
 
 

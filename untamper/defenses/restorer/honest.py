@@ -14,7 +14,7 @@ from untamper.text.lookalikes import LATIN
 from untamper.text.vocabulary import UNKNOWN, Vocabulary
 
 # The share of all words that are names which no lexicon lists.
-_UNLISTED_NAMES = 0.01
+_UNLISTED_NAMES = 0.025
 # What the neighbours add, nearest first, if they are unlisted too: foreign phrases and full names come in runs.
 _NEIGHBOUR_SHARES = np.array([0.03, 0.1, 0, 0.1, 0.03])
 _QUOTED_SHARE = 0.05  # Of unlisted words: those that are common words of another language.
@@ -31,7 +31,7 @@ _VOWEL_SHARE, _NEW_ACCENT = 0.1, 0.03
 _TWIN_WORD, _FOREIGN_WORD, _FOREIGN_LETTER = 1e-7, 2e-5, 1 / 15
 # The chance of a sign inside a word or on its own, for each word of ordinary text.
 _SIGN_CHANCES = np.full(128, 2e-4)
-_SIGN_CHANCES[[*b"-'./,&"]] = 1e-2, 3e-3, 2e-3, 1e-3, 5e-4, 1e-3
+_SIGN_CHANCES[[*b"-'./,&"]] = 0.1, 3e-3, 2e-3, 1e-3, 5e-4, 1e-3
 # Beyond ASCII: of a sign of Latin-1, punctuation, currency, mathematics or emoji, and of any other.
 _EVERYDAY_SIGN, _RARE_SIGN = 1e-5, 3e-7
 _GLUED = 0.03  # Those others seldom touch a word.

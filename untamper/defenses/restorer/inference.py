@@ -6,12 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from untamper.defenses.restorer.lattice import Lattice
-from untamper.text.bigrams import bigrams
+from untamper.text.bigrams import COMMA_ROW, STOP_ROW, bigrams
+from untamper.defenses.restorer.tokens import character_set, count_between
+from functools import cached_property
 
 _WORTH_JOINING = 0.01  # The least odds of reading several tokens as one word that are worth keeping track of.
 
 # The power to which a pair's fit is raised. The counts are from other text, and two pairs are not independent.
 _TRUST = 0.85
+_IS_STOP, _IS_COMMA = character_set(".!?"), character_set(",;:")
 
 
 class Belief(NamedTuple):
@@ -26,9 +29,12 @@ def weigh(lattice: Lattice, scores: np.ndarray, inner_fits: np.ndarray) -> Belie
     spans, owners, count = lattice.spans, lattice.owners, lattice.written
     totals = np.bincount(owners, scores, len(spans)) + 1e-300
     likelihoods = np.log(totals[:count])
+    # A token is repaired if all its other readings together outweigh it. Leaving a damaged word is as wrong as any guess.
+    merits = scores.copy()
+    merits[:count] = np.where(scores[:count] > 0.5 * totals[:count], totals[:count], 0)
     top = np.zeros(len(spans))
-    np.maximum.at(top, owners, scores)
-    winners = (scores == top[owners]).nonzero()[0][::-1]
+    np.maximum.at(top, owners, merits)
+    winners = (merits == top[owners]).nonzero()[0][::-1]
     best = np.zeros(len(spans), int)
     best[owners[winners]] = winners
 
@@ -77,12 +83,12 @@ class Context:
         # A token inside a longer span sees its own neighbours. One outside sees the word that the span is read as.
         own_first, own_last = lattice.first_words[belief.best[:count]], lattice.last_words[belief.best[:count]]
         lefts, rights = np.append(0, own_last), np.append(own_first, 0)
-        linked = np.append(spans.tokens.follows_space, False)
+        linked, marks = np.append(spans.tokens.follows_space, False), self._marks
         inner = (lefts[:count] * linked[:count], own_first)
         longer = belief.chosen[belief.chosen >= count]
         lefts[spans.lasts[longer] + 1] = lattice.last_words[belief.best[longer]]
         rights[spans.firsts[longer]] = lattice.first_words[belief.best[longer]]
-        lefts, rights = (lefts * linked)[spans.firsts], (rights * linked)[spans.lasts + 1]
+        lefts, rights = np.where(linked, lefts, marks)[spans.firsts], np.where(linked, rights, marks)[spans.lasts + 1]
         several = lattice.candidates.words[:, 2].nonzero()[0]
         first, middle, last = lattice.candidates.words[several].T
         pairs = [
@@ -92,8 +98,17 @@ class Context:
             (middle, last),
             inner,
         ]
-        fits = bigrams().fit(*map(np.concatenate, zip(*pairs, strict=True))) ** _TRUST
+        fits = np.exp(_TRUST * bigrams().log_fits(*map(np.concatenate, zip(*pairs, strict=True))))
         before, after, opening, closing, self.inner_fits = np.split(fits, np.cumsum([len(p[0]) for p in pairs[:-1]]))
         self.fits = before * after
         self.fits[count + several] *= opening * closing
         return True
+
+    @cached_property
+    def _marks(self) -> np.ndarray:
+        """The row of the comma or full stop before each token and after the last, or zero."""
+        tokens = self._lattice.spans.tokens
+        codes = tokens.characters.codes
+        gaps = np.append(0, tokens.ends), np.append(tokens.starts, len(codes))
+        stops, commas = (count_between(table.take(codes, mode="clip"), *gaps) > 0 for table in (_IS_STOP, _IS_COMMA))
+        return np.where(stops, STOP_ROW, commas * COMMA_ROW)

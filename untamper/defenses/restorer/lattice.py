@@ -17,7 +17,7 @@ from untamper.text.vocabulary import FIRST_DIGIT, SPACE, UNKNOWN, Vocabulary
 # How often a word of each frequency has a capital inside a sentence. Most rare words are names.
 _CAPITAL_FREQUENCIES, _CAPITAL_SHARES = np.log([1e-6, 1e-5, 1e-4, 1e-3]), np.log([0.5, 0.2, 0.05, 0.01])
 # The shares of a word's uses in small letters, in capitals, and in a mixture: if no dictionary has it, and if one does.
-_SMALL, _CAPITALS, _MIXED = np.array([0.1, 1]), np.array([0.3, 0.02]), np.array([0.03, 2e-4])
+_SMALL, _CAPITALS, _MIXED = np.array([0.05, 1]), np.array([0.3, 0.02]), np.array([0.03, 2e-4])
 _SMALL_NAME = 0.1
 # The chance of a word that the text has used already, however rare it is elsewhere. Writers and attackers repeat their
 # typos, so a mention makes a word that no dictionary has at most so many times likelier, without and with a capital.
@@ -51,7 +51,8 @@ class Lattice:
         # An unlisted candidate may keep letters that the alphabet lacks, but no signs.
         kept = spans.symbols.of_character[candidates.sources[self.unlisted].clip(0, spans.end)]
         self.spellings *= (
-            (spans.symbols.kinds[kept] & SCRIPT_KINDS[words.script] != 0) | (candidates.letters[self.unlisted] != UNKNOWN)
+            (spans.symbols.kinds[kept] & SCRIPT_KINDS[words.script] != 0)
+            | (candidates.letters[self.unlisted] != UNKNOWN)
         ).all(1)
         # The other mentions of each reading, among the tokens as they are written.
         hashes, seen = np.append(honest.hashes, hash_rows(candidates.letters)), np.sort(honest.hashes)

@@ -92,7 +92,9 @@ def misspelling_chances(lattice: Lattice, honest: HonestModel) -> Callable[[floa
         shares = words.chances[written] / (words.chances[meant] + 1e-30)
         is_known = ~words.in_dictionary[written] & ~words.is_name[written] & (words.lengths[written] > 3)
         known[single] = is_known * (shares < _MOST_MISSPELT) * shares * np.minimum(chances[single] / _USUAL_SHARE, 1)
-    return lambda rate: chances * rate**counts + np.minimum(known * np.clip(rate / _USUAL_RATE, 1, 10), _MOST_MISSPELT * 10)
+    return lambda rate: (
+        chances * rate**counts + np.minimum(known * np.clip(rate / _USUAL_RATE, 1, 10), _MOST_MISSPELT * 10)
+    )
 
 
 @cache

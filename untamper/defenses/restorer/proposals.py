@@ -54,7 +54,7 @@ def for_keyboard(
             (is_open & (strange + spans.count(channel.is_learned) + spans.has_stray_capital > 0)).nonzero()[0]
         ),
         finder.with_digraphs(whole, digraphs),
-        finder.slipped(whole, in_context),
+        finder.slipped(whole, in_context, 0.1 if channel.clusters else 0.003),
         finder.mentioned(whole),
     ]
     if in_context:

@@ -129,7 +129,10 @@ def in_another_script(text: Text) -> np.ndarray:
         edges = run_edges(own)
         mixing = np.count_nonzero(np.append(is_letter, False)[np.append(edges[::2] - 1, edges[1::2])]) / len(edges)
         # Chinese and Japanese put no spaces between words, and Korean writes whole syllables.
-        is_spaced = text.string.count(" ") > _SPACED_SHARE * len(text.string) and not (text.codes[own] - ord("가") < _SYLLABLES).any()
+        is_spaced = (
+            text.string.count(" ") > _SPACED_SHARE * len(text.string)
+            and not (text.codes[own] - ord("가") < _SYLLABLES).any()
+        )
         looks_fancy = is_spaced if script == kinds.SCRIPT_IDS["EastAsian"] else mixing > _MIXING_SHARE
         if not looks_fancy or len(np.unique(text.codes[own])) > _FANCY_LETTERS:
             written |= own
