@@ -59,9 +59,9 @@ class HashIndex:
     def find_all(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each match, as a place in `hashes` and a row, in the order of those."""
         buckets = (hashes >> self._shift).view(np.int64)
-        starts = self._bounds[buckets]
-        asked, places = ranges(starts, self._bounds[buckets + 1] - starts)
-        entries = self._entries[places]
+        starts = self._bounds.take(buckets)
+        asked, places = ranges(starts, self._bounds[1:].take(buckets) - starts)
+        entries = self._entries.take(places)
         matches = ((entries ^ hashes[asked]) >> _ROW_BITS == 0).nonzero()[0]
         return asked[matches], (entries[matches] & _ROW_MASK).view(np.int64)
 

@@ -1,9 +1,13 @@
-"""Times `clean` on distinct 3 KB texts, beside disarm and SilverSpeak where those are installed."""
+"""Times `clean` on distinct texts, beside disarm, SilverSpeak and SymSpell where those are installed."""
 
 import logging
 import re
 import time
 from collections.abc import Callable
+from functools import partial
+from statistics import median
+from untamper.attacks.base import Unit
+from untamper.text.lexicon import package_file
 from importlib.util import find_spec
 from random import Random
 
@@ -15,7 +19,7 @@ from untamper.defenses import clean
 _TEXT_BYTES = 3000
 _TEXTS = 300
 _ROUNDS = 7
-_BASELINE = "disarm"
+_KEYBOARD_WORDS, _KEYBOARD_TEXTS, _KEYBOARD_RATE = 100, 20, 0.1
 # Each case's language, attack, and share of the characters that can be attacked.
 _CASES: dict[str, tuple[str, str | None, float]] = {
     "English, curly quotes": ("en", None, 0),
@@ -25,6 +29,9 @@ _CASES: dict[str, tuple[str, str | None, float]] = {
     "English, 5% accents": ("en", "homoglyph:any-accent", 0.05),
     "English, 5% invisible": ("en", "zero-width:any", 0.05),
 }
+_KEYBOARD_ATTACKS = ("typo:keyboard", "typo:double", "leet")
+
+_Contenders = dict[str, Callable[[str], object]]
 
 
 def measure(settings: SpeedSettings) -> list[SpeedRow]:
@@ -32,30 +39,62 @@ def measure(settings: SpeedSettings) -> list[SpeedRow]:
     contenders = _contenders()
     random = Random(settings.seed)
     rows = []
+
+    def attacked(texts: list[str], attack: str | None, rate: float, unit: Unit) -> list[str]:
+        return [load_attack(attack, unit)(Sample(text), rate, random).text for text in texts] if attack else texts
+
     for case, (language, attack, rate) in _CASES.items():
-        if language not in corpus:
-            continue
-        paragraphs = [_curl_quotes(item.text) if language == "en" else item.text for item in corpus[language]]
-        # Every round has texts of its own, and the first only warms up.
-        rounds = [[_draw_text(paragraphs, random) for _ in range(settings.limit or _TEXTS)] for _ in range(_ROUNDS + 1)]
-        if attack:
-            rounds = [
-                [load_attack(attack, "characters")(Sample(t), rate, random).text for t in texts] for texts in rounds
-            ]
-        timed = [{name: _megabytes_a_second(run, texts) for name, run in contenders.items()} for texts in rounds][1:]
-        speeds = {name: sorted(speeds[name] for speeds in timed)[_ROUNDS // 2] for name in contenders}
-        for name, speed in speeds.items():
-            ratio = speed / speeds[_BASELINE] if _BASELINE in speeds else None
-            rows.append(SpeedRow("cleaning", case, name, speed, "MB/s", _BASELINE, ratio))
+        if language in corpus:
+            paragraphs = [_curl_quotes(item.text) if language == "en" else item.text for item in corpus[language]]
+            texts = [_draw_text(paragraphs, random) for _ in range((settings.limit or _TEXTS) * (_ROUNDS + 1))]
+            rows += _rows(case, attacked(texts, attack, rate, "characters"), contenders, "disarm")
+    contenders = {"standard": clean, "SymSpell": _symspell()}
+    for attack in _KEYBOARD_ATTACKS if "en" in corpus else ():
+        paragraphs = [item.text for item in corpus["en"]]
+        count = min(settings.limit or _KEYBOARD_TEXTS, _KEYBOARD_TEXTS) * (_ROUNDS + 1)
+        texts = [" ".join(_draw_text(paragraphs, random).split()[:_KEYBOARD_WORDS]) for _ in range(count)]
+        case = f"{_KEYBOARD_WORDS} words, {_KEYBOARD_RATE:.0%} {attack}"
+        rows += _rows(case, attacked(texts, attack, _KEYBOARD_RATE, "words"), contenders, "SymSpell")
     return rows
 
 
-def _contenders() -> dict[str, Callable[[str], object]]:
-    contenders: dict[str, Callable[[str], object]] = {"untamper": clean}
+def _rows(case: str, texts: list[str], contenders: _Contenders, baseline: str) -> list[SpeedRow]:
+    """Every round has texts of its own, and the first only warms up."""
+    rounds = [texts[first :: _ROUNDS + 1] for first in range(_ROUNDS + 1)]
+    timed = [{name: _seconds_each(run, some) for name, run in contenders.items()} for some in rounds][1:]
+    seconds = {name: median(times[name] for times in timed) for name in contenders}
+    megabytes = sum(len(text.encode(errors="replace")) for text in texts) / len(texts) / 1e6
+    return [
+        SpeedRow(
+            "cleaning",
+            case,
+            name,
+            megabytes / taken,
+            "MB/s",
+            baseline,
+            seconds[baseline] / taken if baseline in seconds else None,
+            {"ms a text": 1000 * taken},
+        )
+        for name, taken in seconds.items()
+    ]
+
+
+def _symspell() -> Callable[[str], object]:
+    """With the dictionaries and settings of its own documentation."""
+    from symspellpy import SymSpell
+
+    speller = SymSpell(max_dictionary_edit_distance=2, prefix_length=7)
+    speller.load_dictionary(package_file("symspellpy", "frequency_dictionary_en_82_765.txt"), 0, 1)
+    speller.load_bigram_dictionary(package_file("symspellpy", "frequency_bigramdictionary_en_243_342.txt"), 0, 2)
+    return partial(speller.lookup_compound, max_edit_distance=2)
+
+
+def _contenders() -> _Contenders:
+    contenders: _Contenders = {"standard": clean, "unicode": partial(clean, defenses="unicode")}
     if find_spec("disarm"):
         from disarm import strip_obfuscation
 
-        contenders[_BASELINE] = strip_obfuscation
+        contenders["disarm"] = strip_obfuscation
     if find_spec("silverspeak"):
         from silverspeak.homoglyphs.fast_normalize import fast_normalize
         from silverspeak.homoglyphs.hkb.kb import DEFAULT_HKB_PATH, HomoglyphKB
@@ -77,8 +116,8 @@ def _draw_text(paragraphs: list[str], random: Random) -> str:
     return drawn[:_TEXT_BYTES].decode(errors="ignore").rpartition(" ")[0]
 
 
-def _megabytes_a_second(run: Callable[[str], object], texts: list[str]) -> float:
+def _seconds_each(run: Callable[[str], object], texts: list[str]) -> float:
     start = time.thread_time()
     for text in texts:
         run(text)
-    return len(texts) * _TEXT_BYTES / (time.thread_time() - start) / 1e6
+    return (time.thread_time() - start) / len(texts)

@@ -6,28 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from untamper.defenses.restorer.damage import DIGRAPHS
-from untamper.defenses.restorer.search import (
-    RESTORED,
-    Matches,
-    index_words,
-    scan,
-    slip_index,
-    slip_table,
-    split_up,
-    undo_slips,
-)
+from untamper.defenses.restorer.search import scan, split_up
+from untamper.defenses.restorer.slips import RESTORED, index_words, many_slips, one_slip, slip_index, two_slips
 from untamper.defenses.restorer.spans import Spans
 from untamper.text.hashing import hash_rows, ranges
 from untamper.text.scan import code_points
 from untamper.text.vocabulary import NOTHING, UNKNOWN, Vocabulary
 
-# A slip has about this chance in a heavily damaged text. It serves only to drop hopeless candidates early.
-_SLIP_CHANCE = 3e-3
-# Context seldom makes one word more than this many times likelier than another.
-_MOST_FROM_CONTEXT = 3000
-_MOST_CANDIDATES = 12
-_RARE = 1e-6  # A word that is commoner than this is not worth a slow search for something better.
+# These serve only to drop hopeless candidates early: the chance of a slip in a heavily damaged text, that of a further
+# one in the same word where damage comes in clusters, and the most that context makes one word likelier than another.
+_SLIP, _CLUSTERED_SLIP, _MOST_FROM_CONTEXT = 3e-3, 0.1, 1000
+_MOST_CANDIDATES = 10
+# A word that is commoner than the first is not worth a slow search for something better. One that is commoner than the
+# second is not two words, or another word with two slips.
+_RARE, _COMMON = 1e-6, 1e-4
 _SHORTEST_NAME = 5
+_SHORT_PASSAGE = 400  # Words to scan for. In a shorter one, a cipher can only be broken from more candidates.
 
 
 class Candidates(NamedTuple):
@@ -42,18 +36,14 @@ class Candidates(NamedTuple):
     words: np.ndarray
 
     def select(self, rows: np.ndarray) -> "Candidates":
-        return Candidates(*(column[rows] for column in self))
-
-
-def concatenate(blocks: list[Candidates]) -> Candidates:
-    return Candidates(*map(np.concatenate, zip(*blocks, strict=True)))
+        return Candidates(*(column.take(rows, axis=0) for column in self))
 
 
 class Finder:
-    """`read` has the likeliest letter for each character."""
+    """`read` has the likeliest letter for each character. Each search takes the spans that it is to be made for."""
 
     def __init__(self, spans: Spans, words: Vocabulary, read: np.ndarray) -> None:
-        self._spans, self._words, self._read = spans, words, read
+        self._spans, self._words = spans, words
         self._letters = read[spans.places]
         self._listed = words.find(hash_rows(self._letters))
         self._lengths = np.count_nonzero(self._letters, axis=1)
@@ -63,77 +53,77 @@ class Finder:
     def spelt_out(self, chosen: np.ndarray, read: np.ndarray | None = None) -> Candidates:
         """Each span read character by character, whether or not that gives a listed word."""
         places = self._spans.places[chosen]
-        letters = (self._read if read is None else read)[places]
-        return self._candidates(chosen, letters, places, self._words.find(hash_rows(letters)))
+        if read is None:
+            return _single_words(chosen, self._letters[chosen], places, self._listed[chosen])
+        return _single_words(chosen, read[places], places, self._words.find(hash_rows(read[places])))
 
     def scanned(self, chosen: np.ndarray, chances: np.ndarray) -> Candidates:
         """Words of the same length, given the chance that each symbol was written for each letter."""
         _, firsts, copies = np.unique(self._spans.spellings[chosen], return_index=True, return_inverse=True)
-        distinct = chosen[firsts]
-        written = self._spans.symbols.of_character[self._spans.places[distinct]]
-        matches, costs = scan(written, self._lengths[distinct], chances, self._words)
-        best = _best_few(matches.queries, -costs, 3 * _MOST_CANDIDATES if len(chosen) < 400 else _MOST_CANDIDATES)
-        counts = np.bincount(matches.queries[best], minlength=len(distinct))
+        written = self._spans.symbols.of_character[self._spans.places[chosen[firsts]]]
+        queries, found, costs = scan(written, self._lengths[chosen[firsts]], chances, self._words)
+        best = _best_few(queries, np.exp(-costs), _MOST_CANDIDATES * (3 if len(chosen) < _SHORT_PASSAGE else 1))
+        counts = np.bincount(queries[best], minlength=len(firsts))
         owners, rows = ranges((counts.cumsum() - counts)[copies], counts[copies])
-        found = matches.words[best[rows]]
-        return self._candidates(chosen[owners], self._words.letters[found], self._spans.places[chosen[owners]], found)
+        found = found[best[rows]]
+        return _single_words(chosen[owners], self._words.letters[found], self._spans.places[chosen[owners]], found)
 
-    def slipped(self, chosen: np.ndarray, twice: bool, second: float) -> Candidates:
-        """Words one slip away and, if `twice`, those two away from a rare word."""
-        words, index = self._words, slip_index(self._words)
-        one = undo_slips(self._letters[chosen], index, 1)
-        rare = (
-            (~self.is_common[chosen] | (self.chances[chosen] < second * 1e-3))
-            & (self._lengths[chosen] > 2 - (second > 0.01))
-            & twice
-        ).nonzero()[0]
-        two = undo_slips(self._letters[chosen[rare]], index, 2)
-        matches = Matches(*map(np.append, one, two._replace(queries=rare[two.queries])))
-        hopes = (
-            words.chances[matches.words]
-            * np.array([1, _SLIP_CHANCE, _SLIP_CHANCE * second])[slip_table().counts[matches.slips]]
-        )
-        best = 0.15 * self.chances[chosen]
-        np.maximum.at(best, matches.queries, hopes)
-        kept = (hopes * _MOST_FROM_CONTEXT > best[matches.queries]).nonzero()[0]
-        # Several slips may lead to one word. The first is the simplest.
-        kept = kept[np.unique(matches.queries[kept] << 20 | matches.words[kept], return_index=True)[1]]
-        kept = kept[_best_few(matches.queries[kept], hopes[kept], _MOST_CANDIDATES * (2 if second > 0.01 else 1))]
-        found = matches.words[kept]
-        return self._after_slips(chosen[matches.queries[kept]], words.letters[found], matches.slips[kept], found)
+    def slipped(self, chosen: np.ndarray, several: bool, clusters: bool) -> Candidates:
+        """Words one slip away and, with `several`, those further from a rare word."""
+        further = _CLUSTERED_SLIP if clusters else _SLIP
+        is_rare = ~self.is_common[chosen] & (self._lengths[chosen] > 3)
+        searches = [(one_slip(), chosen, _SLIP)]
+        if several:
+            searches.append((two_slips(), chosen[self.chances[chosen] < _COMMON if clusters else is_rare], _SLIP * further))
+        if several and clusters:
+            searches.append((many_slips(), chosen[is_rare], _SLIP * further))
+        best = self.chances / 10  # As written, a word may turn out to be a name that lacks its capital.
+        columns = []
+        for table, spans, chance in searches:
+            if table is not one_slip():  # Further slips cannot beat a good word that is one away.
+                spans = spans[best[spans] < chance * _COMMON * _MOST_FROM_CONTEXT]
+            queries, found, ways = table.undo(self._letters[spans], slip_index(self._words))
+            spans, hopes = spans[queries], self._words.chances[found] * np.float64(chance)
+            np.maximum.at(best, spans, hopes)
+            kept = (hopes * _MOST_FROM_CONTEXT > best[spans]).nonzero()[0]
+            columns.append((spans[kept], found[kept], hopes[kept], table.sources.take(ways[kept], axis=0)))
+        spans, found, hopes, sources = map(np.concatenate, zip(*columns, strict=True))
+        # Several ways may lead to one word. The first is the simplest.
+        kept = np.unique(spans << 20 | found, return_index=True)[1]
+        kept = kept[_best_few(spans[kept], hopes[kept], _MOST_CANDIDATES * (1 + clusters))]
+        spans, found = spans[kept], found[kept]
+        return _single_words(spans, self._words.letters[found], self._placed(spans, sources[kept]), found)
 
     def mentioned(self, chosen: np.ndarray) -> Candidates:
         """Rare words, such as names, that are one slip away and that the passage has undamaged elsewhere."""
-        spans = self._spans
-        sound = (spans.count(~spans.symbols.is_plain)[: len(spans.tokens)] == 0).nonzero()[0]
-        chosen, sound = (
-            rows[~self.is_common[rows] & (self._lengths[rows] >= _SHORTEST_NAME - shorter)]
-            for rows, shorter in ((chosen, 1), (sound, 0))
-        )
-        sound = sound[np.unique(self._spans.spellings[sound], return_index=True)[1]]
-        queries, rows, slips = undo_slips(self._letters[chosen], index_words(self._letters[sound]), 1)
-        kept = _best_few(queries, self._spans.repeats[sound[rows]], _MOST_CANDIDATES)
-        names = sound[rows[kept]]
-        return self._after_slips(chosen[queries[kept]], self._letters[names], slips[kept], self._listed[names])
+        spans, is_rare = self._spans, ~self.is_common & (self._lengths >= _SHORTEST_NAME - 1)
+        is_sound = is_rare & (self._lengths >= _SHORTEST_NAME) & (spans.count(~spans.symbols.is_plain) == 0)
+        chosen, sound = chosen[is_rare[chosen]], is_sound[: len(spans.tokens)].nonzero()[0]
+        sound = sound[np.unique(spans.spellings[sound], return_index=True)[1]]
+        queries, rows, ways = one_slip().undo(self._letters[chosen], index_words(self._letters[sound]))
+        kept = (spans.spellings[chosen[queries]] != spans.spellings[sound[rows]]).nonzero()[0]
+        kept = kept[_best_few(queries[kept], spans.repeats[sound[rows[kept]]], _MOST_CANDIDATES)]
+        chosen, names = chosen[queries[kept]], sound[rows[kept]]
+        sources = self._placed(chosen, one_slip().sources[ways[kept]])
+        return _single_words(chosen, self._letters[names], sources, self._listed[names])
 
     def joined(self, chosen: np.ndarray) -> Candidates:
         """Two or three words that have lost the spaces between them."""
-        chosen = chosen[self.chances[chosen] < 100 * _RARE]
+        chosen = chosen[(self.chances[chosen] < _COMMON) & ~(self.is_common[chosen] & (self._lengths[chosen] > 8))]
         found = split_up(self._letters[chosen], self._words)
-        hopes = np.where(found.words > 0, self._words.chances[found.words], 1 / _SLIP_CHANCE**0.5).prod(1)
-        kept = _best_few(found.queries, hopes, _MOST_CANDIDATES // 3)
+        hopes = np.where(found.words > 0, self._words.chances[found.words], 1 / _CLUSTERED_SLIP).prod(1)
+        kept = (hopes * _MOST_FROM_CONTEXT * _SLIP > self.chances[chosen[found.queries]]).nonzero()[0]
+        kept = kept[_best_few(found.queries[kept], hopes[kept], _MOST_CANDIDATES // 3)]
         spans = chosen[found.queries[kept]]
         return Candidates(spans, found.letters[kept], self._placed(spans, found.sources[kept]), found.words[kept])
 
     def with_digraphs(self, chosen: np.ndarray, digraphs: np.ndarray) -> Candidates:
-        """Listed words with the first, the last or every pair such as "rn" read as one letter."""
+        """Listed words with every pair such as "rn" read as one letter, or only the first or the last."""
         starts = digraphs[self._spans.places[chosen]] > 0
         chosen, starts = chosen[starts.any(1)], starts[starts.any(1)]
         order = starts.cumsum(1)
-        chosen, starts = (
-            np.tile(chosen, 3),
-            np.vstack([starts, starts & (order == 1), starts & (order == order[:, -1:])]),
-        )
+        starts = np.vstack([starts, starts & (order == 1), starts & (order == order[:, -1:])])
+        chosen = np.concatenate([chosen] * 3)
         places = self._spans.places[chosen]
         letters = np.where(starts, digraphs[places], self._letters[chosen])
         is_second = np.roll(starts, 1, axis=1)
@@ -141,24 +131,25 @@ class Finder:
         closed_up = np.argsort(is_second, axis=1, kind="stable")
         letters, places = (np.take_along_axis(rows, closed_up, 1) for rows in (letters, places))
         found = self._words.find(hash_rows(letters))
-        return self._candidates(chosen, letters, places, found).select(found > 0)
-
-    def _after_slips(self, spans: np.ndarray, letters: np.ndarray, slips: np.ndarray, found: np.ndarray) -> Candidates:
-        return self._candidates(spans, letters, self._placed(spans, slip_table().sources[slips]), found)
+        return _single_words(chosen, letters, places, found).select(found.nonzero()[0])
 
     def _placed(self, spans: np.ndarray, sources: np.ndarray) -> np.ndarray:
         """Sources counted from the start of each span, as positions in the passage."""
         return np.where(sources == RESTORED, RESTORED, sources + self._spans.starts[spans, None])
 
-    def _candidates(self, spans: np.ndarray, letters: np.ndarray, sources: np.ndarray, found: np.ndarray) -> Candidates:
-        return Candidates(spans, letters, sources, found[:, None] * np.array([1, 0, 0]))
+
+def _single_words(spans: np.ndarray, letters: np.ndarray, sources: np.ndarray, found: np.ndarray) -> Candidates:
+    words = np.zeros((len(found), 3), int)
+    words[:, 0] = found
+    return Candidates(spans, letters, sources, words)
 
 
 def _best_few(groups: np.ndarray, merits: np.ndarray, most: int) -> np.ndarray:
-    """The places of the few with most merit in each group, in the order of the groups."""
-    order = np.lexsort((-merits, groups))
-    ordered = groups[order]
-    return order[np.arange(len(order)) - ordered.searchsorted(ordered) < most]
+    """The places of the few with most merit in each group, in the order of the groups. Merits are positive."""
+    # The bits of a positive float sort as its value does, so one key orders by group and then by merit.
+    order = np.argsort((groups << 32) - merits.astype(np.float32).view(np.int32), kind="stable")
+    counts = np.bincount(groups)
+    return order[np.arange(len(order)) - (counts.cumsum() - counts)[groups[order]] < most]
 
 
 @cache

@@ -4,7 +4,7 @@ import numpy as np
 
 from untamper.defenses.restorer.candidates import Candidates, digraph_letters
 from untamper.defenses.restorer.damage import SHARES, Damage
-from untamper.defenses.restorer.search import RESTORED
+from untamper.defenses.restorer.slips import RESTORED
 from untamper.defenses.restorer.spans import Spans
 from untamper.defenses.restorer.symbols import DIGRAPH, LOST
 from untamper.text.hashing import ranges

@@ -17,7 +17,7 @@ from untamper.defenses.restorer.symbols import Symbols
 from untamper.defenses.restorer.tokens import Tokens, count_between
 from untamper.defenses.restorer.writing import changes_in, write_changes
 from untamper.text.edits import Edit, Span
-from untamper.text.vocabulary import Vocabulary
+from untamper.text.vocabulary import NOTHING, Vocabulary
 
 # Steps of expectation-maximization after each search, and those before which the neighbours are looked at afresh.
 _STEPS, _CONTEXT_STEPS = 3, (0, 2)
@@ -29,6 +29,7 @@ _NOTATION_SHARE, _NOTATION_CHANCE = 1e-4, 1e-7
 _FIRST_DOUBT = 1e-3
 # What was attacked is taken to be ordinary prose: its usual share of unlisted words counts for this many words.
 _ORDINARY_WEIGHT = 300
+_MOST_WRONG_SHARE = 0.45
 _LETTERS_FOR_A_PLAIN_SWAP = 4  # A word with odd characters may have one plain letter wrong in about this many.
 
 
@@ -67,7 +68,9 @@ class Decoder:
             candidates = for_keyboard(finder, spans, is_open, self._digraphs, self.channel, in_context)
         changes = Changes(candidates, spans, self._digraphs, self.words)
         self.lattice = lattice = Lattice(spans, self.words, self.honest, candidates, changes)
-        self._allowed = changes.count() > 0
+        # Beyond that many slips, a candidate has too little in common with what was written to be believed.
+        slips = changes.count((changes.listed != Damage.LOOKALIKE_KEY) & (changes.letters != NOTHING))
+        self._allowed = (changes.count() > 0) & (slips <= np.maximum(2, _MOST_WRONG_SHARE * lattice.lengths))
         if self.scope is Scope.ODD_CHARACTERS:
             is_odd = symbols.is_odd[changes.symbols]
             # Without context to judge by, one language can be deciphered into another by misreading its letters.

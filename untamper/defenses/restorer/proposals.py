@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from untamper.defenses.restorer.candidates import Candidates, Finder, concatenate
+from untamper.defenses.restorer.candidates import Candidates, Finder
 from untamper.defenses.restorer.channel import Channel
 from untamper.defenses.restorer.damage import Damage
 from untamper.defenses.restorer.spans import Spans
@@ -54,7 +54,7 @@ def for_keyboard(
             (is_open & (strange + spans.count(channel.is_learned) + spans.has_stray_capital > 0)).nonzero()[0]
         ),
         finder.with_digraphs(whole, digraphs),
-        finder.slipped(whole, in_context, 0.1 if channel.clusters else 0.003),
+        finder.slipped(whole, in_context, channel.clusters),
         finder.mentioned(whole),
     ]
     if in_context:
@@ -73,6 +73,6 @@ def for_keyboard(
 
 def _distinct(blocks: list[Candidates]) -> Candidates:
     """Where several searches found one word, the first has the simplest way to it."""
-    candidates = concatenate(blocks)
+    candidates = Candidates(*map(np.concatenate, zip(*blocks, strict=True)))
     keys = hash_rows(candidates.letters) + candidates.spans.astype(np.uint64)
     return candidates.select(np.sort(np.unique(keys, return_index=True)[1]))
