@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from untamper import clean
 from untamper.attacks import AttackSettings, Sample, load_attack
-from untamper.text.sentences import sentences
 from untamper.bench.corpus import human_news
 from untamper.errors import UntamperError
 from untamper.text.edits import apply_edits
+from untamper.text.sentences import sentences
 
 NAMES = ["format", "format:newline", "paragraphs", "articles", "numbers", "british", "misspelling", "synonym"]
 NAMES += ["typo+homoglyph+articles", "adaptive"]

@@ -5,8 +5,6 @@ import re
 import pytest
 
 from untamper import clean
-from untamper.defenses.nfkc import formula_words
-from untamper.text.scan import Text
 
 ITALIC, BOLD, BOLD_ITALIC, FRAKTUR = 0x1D434, 0x1D400, 0x1D468, 0x1D56C
 
@@ -54,7 +52,6 @@ def test_a_formula_survives_beside_styled_prose():
     formula = styled(" We define {Profit = Revenue − Cost} here.", ITALIC)
     text = styled(PROSE[0], BOLD) + formula
     assert clean(text, "nfkc").text == PROSE[0].strip("{}") + formula
-    assert [text[start:end] for start, end in formula_words(Text(text))] == formula.split()[2:7:2]
 
 
 def test_an_operator_does_not_shelter_letters_that_are_never_mathematics():

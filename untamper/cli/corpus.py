@@ -15,7 +15,9 @@ Input = Annotated[
     Path | None,
     typer.Argument(help="Text, JSONL, CSV, TSV or Parquet, or a folder of those. Default: standard input."),
 ]
-Defenses = Annotated[str, typer.Option(help="A preset (standard, unicode, strict, full or none), or defenses joined by commas.")]
+Defenses = Annotated[
+    str, typer.Option(help="A preset (standard, unicode, strict, full or none), or defenses joined by commas.")
+]
 Language = Annotated[str | None, typer.Option(help="A tag such as de. Default: worked out from the text.")]
 InputFormat = Annotated[Format | None, typer.Option("--format", help="Default: by the file's ending, or its start.")]
 TextColumns = Annotated[

@@ -11,6 +11,7 @@ from untamper.defenses.restorer.notations import in_code
 from untamper.defenses.restorer.passages import by_language, passages
 from untamper.defenses.restorer.tokens import Tokens, tokenize
 from untamper.text.edits import Edit, Span
+from untamper.text.languages import LANGUAGES
 from untamper.text.scan import Text
 from untamper.text.sentences import sentences
 from untamper.text.vocabulary import vocabulary
@@ -48,7 +49,7 @@ def _calls(text: Text) -> list[Call]:
         call
         for offset, passage in passages(text)
         if len(tokens := tokenize(passage))
-        for language, own in by_language(tokens, None)
+        for language, own in by_language(tokens, None, len(LANGUAGES))
         if language == "en"
         for call in _flips(own.select(own.is_word & ~in_code(own)), offset)
     ]

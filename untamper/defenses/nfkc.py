@@ -44,11 +44,6 @@ class Nfkc(RuleDefense):
         return Repair(make_edits(positions.tolist(), (positions + 1).tolist(), forms, "nfkc"), evidence)
 
 
-def formula_words(text: Text) -> list[_Word]:
-    """The words in styled letters that are mathematics or symbols, and so are right as they stand."""
-    return sorted({*_styled_words(text)} - {*_words_to_fold(text)[0]}) if text.present & STYLED else []
-
-
 def _styled_words(text: Text) -> list[_Word]:
     # Full-width letters are at home in Chinese and Japanese. A letter before a variation selector is an emoji.
     wordlike = text.has(WORDLIKE) & ~text.at_home

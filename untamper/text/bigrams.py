@@ -51,7 +51,7 @@ class Bigrams:
 
         with np.load(Path(__file__).parent / "data" / "word_vectors.npz") as stored:
             firsts, seconds = np.pad(stored["vectors"], [(0, 0), (1, 0), (0, 0)])
-            self._firsts, self._seconds, self._scales = firsts, seconds, stored["scales"]
+            self._firsts, self._seconds = firsts * stored["scales"], seconds.astype(np.float32)
             rows = np.append([COMMA_ROW, STOP_ROW], words.find_words(stored["words"].tobytes().decode().split()[2:]))
         self._vector_rows = np.zeros(self._size, np.int32)
         self._vector_rows[rows] = np.arange(1, len(rows) + 1)
@@ -67,7 +67,7 @@ class Bigrams:
         is_covered = self._is_covered[lefts] & self._is_covered[rights]
         firsts = self._firsts.take(self._vector_rows[lefts], axis=0)
         seconds = self._seconds.take(self._vector_rows[rights], axis=0)
-        by_vectors = np.multiply(firsts, seconds, dtype=np.int16).astype(np.float32) @ self._scales
+        by_vectors = np.einsum("ij,ij->i", firsts, seconds)
         has_vectors = (self._vector_rows[lefts] > 0) & (seconds[:, -1] != 0)
         share = has_vectors * np.where(is_covered, np.where(counted > 0, _BESIDE_A_COUNT, _WITHOUT_A_COUNT), 1)
         return share * by_vectors + (1 - share) * is_covered * by_counts

@@ -93,7 +93,8 @@ def _merge(first: Sequence[Edit], spans: list[tuple[int, int]], second: Sequence
             index += 1
             if index == len(pending) or pending[index][0] >= group_end:
                 break
-        replacement = apply_edits(between[group_start:group_end], later)
+        replacement = between[group_start:group_end]
+        replacement = apply_edits(replacement, later) if later else replacement
         if replacement or original_start < group_end - growth:
             composed.append(Edit(original_start, group_end - growth, replacement, (later or [edit])[-1].defense))
     return composed

@@ -5,16 +5,16 @@ import re
 import time
 from collections.abc import Callable
 from functools import partial
-from statistics import median
-from untamper.attacks.base import Unit
-from untamper.text.lexicon import package_file
 from importlib.util import find_spec
 from random import Random
+from statistics import median
 
 from untamper.attacks import Sample, load_attack
+from untamper.attacks.base import Unit
 from untamper.bench.harm_corpus import load_honest_texts
 from untamper.bench.speed import SpeedRow, SpeedSettings
 from untamper.defenses import clean
+from untamper.text.lexicon import package_file
 
 _TEXT_BYTES = 3000
 _TEXTS = 300

@@ -14,14 +14,13 @@ from untamper.text.edits import Edit
 from untamper.text.scan import Text
 
 _NAME = "grammar"
-import os
-
 # A call is close if the other readings together have this chance. The model hears the closest, at most so many for
 # each word of the text, and of each call the likeliest few readings that have the least chance below.
-_CLOSE, _CALLS_PER_WORD = float(os.environ.get("CL", 0.1)), float(os.environ.get("CW", 0.1))
-_MOST_OPTIONS, _LEAST_CHANCE = int(os.environ.get("MO", 4)), float(os.environ.get("LC", 0.01))
-_MODEL_SHARE = float(os.environ.get("MM", 0.6))
-_CAUTION = float(os.environ.get("CA", 0.5))  # A natural logarithm. A needless change is worse than a missed one.
+_CLOSE, _CALLS_PER_WORD = 0.05, 0.12
+_MOST_OPTIONS, _LEAST_CHANCE = 4, 0.01
+_CAUTION = 0.5  # A natural logarithm. A needless change is worse than a missed one.
+# The model's say in a call, beside the restorer's. Having read the web, it is too ready to believe in typos.
+_MODEL_SHARE = 0.75
 
 
 class Grammar(Defense):

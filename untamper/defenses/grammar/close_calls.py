@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # Not GPT-2 or RoBERTa: words chosen by a detector's own model would look machine-written to it.
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
 # How much of the text the model reads on each side. Its time goes by the word, and nearby words say the most.
-_WORDS_BEFORE, _WORDS_AFTER = int(__import__("os").environ.get("WB", 8)), int(__import__("os").environ.get("WA", 2))
+_WORDS_BEFORE, _WORDS_AFTER = 6, 2
 _LONGEST_WORD = 20
 
 

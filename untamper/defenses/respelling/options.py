@@ -98,7 +98,8 @@ def _kind(character: str) -> Kind:
 @cache
 def _repertoire(language: Language) -> dict[str, list[Option]]:
     script, tag = language
-    options = {c: _option(c, script, _BORROWED_COST * bool(tag)) for c in load_table("spellings")["scripts"][script]}
+    characters = load_table("spellings")["scripts"].get(script, "")  # Braille, for one, has no letters.
+    options = {c: _option(c, script, _BORROWED_COST * bool(tag)) for c in characters}
     if tag:
         _, letters, signs, contexts = alphabets()[tag]
         # A letter of another language is of use only for a shape that neither this one nor ASCII's signs have.

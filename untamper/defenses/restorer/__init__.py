@@ -16,21 +16,52 @@ some damage. Every step works on arrays, for all of a passage's words at once.
 from collections.abc import Callable, Iterator
 
 from untamper.defenses.restorer.decoder import Decoder
+from untamper.defenses.restorer.evidence import coverage
 from untamper.defenses.restorer.passages import by_language, passages
 from untamper.defenses.restorer.proposals import Scope
-from untamper.defenses.restorer.tokens import tokenize
+from untamper.defenses.restorer.tokens import Tokens, tokenize
+from untamper.text.hashing import hash_stretches
 from untamper.text.languages import lexicon_language
 from untamper.text.scan import Text
-from untamper.text.vocabulary import vocabulary
+from untamper.text.vocabulary import Vocabulary, vocabulary
 
 __all__ = ["Decoder", "Scope", "decode"]
+
+# Searching is slow where few words are sound. In a long passage, a sample of this many characters then shows whether
+# it leads anywhere, and teaches what it can.
+_SAMPLE_LENGTH, _LONG_PASSAGE, _SOUND_SHARE, _READABLE_SHARE = 500, 1500, 0.6, 0.55
+_MOST_LANGUAGES = 3  # In one passage. Each costs some time, however few its words.
 
 
 def decode(
     text: Text, tag: str | None, scope: Scope, is_worth_it: Callable[[Text, str | None], bool]
 ) -> Iterator[Decoder]:
+    """A decoder for each language of each passage that is worth it."""
     stated = lexicon_language(tag) if tag else None
     for offset, passage in passages(text):
-        if is_worth_it(passage, tag) and len(tokens := tokenize(passage)):
-            for language, own in by_language(tokens, stated):
-                yield Decoder(own, vocabulary(language), scope, offset)
+        if not is_worth_it(passage, tag) or not len(tokens := tokenize(passage)):
+            continue
+        for language, own in by_language(tokens, stated, _MOST_LANGUAGES):
+            is_beyond_ascii = (own.characters.codes > 127) | (own.characters.marks > 0)
+            if scope is Scope.ODD_CHARACTERS and language == "en" and not own.count(is_beyond_ascii).any():
+                continue
+            words = vocabulary(language)
+            sample = Decoder(_sample(own), words, scope, offset) if _needs_sample(own, words) else None
+            if sample is None or coverage(sample) > _READABLE_SHARE:
+                yield Decoder(own, words, scope, offset, sample)
+            elif scope is Scope.ODD_CHARACTERS:
+                yield Decoder(own, words, Scope.LISTED_CHARACTERS, offset)
+
+
+def _needs_sample(tokens: Tokens, words: Vocabulary) -> bool:
+    lengths = tokens.ends - tokens.starts
+    if lengths.sum() < _LONG_PASSAGE:
+        return False
+    found = words.find(hash_stretches(words.numbers(tokens.characters.codes), tokens.starts, tokens.ends))
+    return bool(lengths @ (words.in_dictionary[found] & (lengths > 2)) < _SOUND_SHARE * lengths.sum())
+
+
+def _sample(tokens: Tokens) -> Tokens:
+    """The tokens from the middle, as a passage of their own."""
+    start = int(tokens.starts[len(tokens) // 2])
+    return tokens.excerpt(start, start + _SAMPLE_LENGTH)

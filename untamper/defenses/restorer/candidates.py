@@ -74,7 +74,9 @@ class Finder:
         is_rare = ~self.is_common[chosen] & (self._lengths[chosen] > 3)
         searches = [(one_slip(), chosen, _SLIP)]
         if several:
-            searches.append((two_slips(), chosen[self.chances[chosen] < _COMMON if clusters else is_rare], _SLIP * further))
+            searches.append(
+                (two_slips(), chosen[self.chances[chosen] < _COMMON if clusters else is_rare], _SLIP * further)
+            )
         if several and clusters:
             searches.append((many_slips(), chosen[is_rare], _SLIP * further))
         best = self.chances / 10  # As written, a word may turn out to be a name that lacks its capital.

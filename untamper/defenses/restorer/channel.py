@@ -9,6 +9,7 @@ import numpy as np
 from untamper.defenses.restorer.damage import SHARES, Damage
 from untamper.defenses.restorer.lattice import Lattice
 from untamper.defenses.restorer.spans import Spans
+from untamper.defenses.restorer.symbols import LOST
 from untamper.text.vocabulary import FIRST_LETTER, NOTHING, SPACE, Vocabulary
 
 _KINDS = len(Damage)
@@ -48,6 +49,15 @@ class Channel:
         self._alone = 1.0  # The share of changes that are the only one in their word.
         self._clustering = 1.0  # How many times likelier a change is in a word that has one already.
         self.is_learned = self.is_settled = np.zeros(len(symbols.codes), bool)
+
+    def take_from(self, sample: "Channel") -> None:
+        """Start from what was learned of a part of the passage."""
+        self._kind_counts = sample._kind_counts * (self._letter_count / sample._letter_count)
+        self._repeating, self._clustering, self._alone = sample._repeating, sample._clustering, sample._alone
+        _, here, there = np.intersect1d(self._symbols.keys[:LOST], sample._symbols.keys[:LOST], return_indices=True)
+        shares = sample._pair_counts.reshape(len(sample._uses), -1)[there] / (sample._uses[there, None] + 0.5)
+        counts = self._pair_counts.reshape(len(self._uses), -1)
+        counts[here] = shares * self._uses[here, None] + counts[here] / (2 * sample._uses[there, None] + 1)
 
     @property
     def clusters(self) -> bool:

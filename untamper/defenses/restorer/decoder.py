@@ -20,7 +20,7 @@ from untamper.text.edits import Edit, Span
 from untamper.text.vocabulary import NOTHING, Vocabulary
 
 # Steps of expectation-maximization after each search, and those before which the neighbours are looked at afresh.
-_STEPS, _CONTEXT_STEPS = 3, (0, 2)
+_STEPS, _CONTEXT_STEPS = 2, (0, 2)
 # What the channel learns of a cipher changes what a search would find. A whole unknown alphabet takes about this many.
 _MOST_SEARCHES = 8
 # A word in a notation is this likely beside the word that it passes for, and at least this likely.
@@ -34,22 +34,27 @@ _LETTERS_FOR_A_PLAIN_SWAP = 4  # A word with odd characters may have one plain l
 
 
 class Decoder:
-    """`belief` is the outcome. `offset` is the passage's position in its text."""
+    """`belief` is the outcome. `offset` is the passage's position in its text. A `sample` of it saves searches."""
 
-    def __init__(self, tokens: Tokens, words: Vocabulary, scope: Scope, offset: int) -> None:
+    def __init__(
+        self, tokens: Tokens, words: Vocabulary, scope: Scope, offset: int, sample: "Decoder | None" = None
+    ) -> None:
         self.tokens, self.words, self.scope, self.offset = tokens, words, scope, offset
         self.symbols = symbols = Symbols(tokens.characters, words)
         letters = symbols.letter[symbols.of_character]
         self._digraphs = digraph_letters(words)[letters, np.roll(letters, -1)]
-        reads_odd = scope is Scope.ODD_CHARACTERS
+        reads_odd = self._reads_odd = scope in (Scope.LISTED_CHARACTERS, Scope.ODD_CHARACTERS)
         readings = np.where(symbols.is_odd & reads_odd, symbols.first_readings, symbols.letter)
         self.spans = Spans(tokens, symbols, words, readings, over_spaces=not reads_odd)
         self.honest = HonestModel(self.spans, words)
         self.channel = Channel(self.spans, words, reads_odd)
+        if sample:
+            self.channel.take_from(sample.channel)
+            readings = self.channel.likeliest_letters(readings)
         # How likely each token is to be honest as written, and to be an honest word that is not listed.
         self.standing = np.full(len(tokens), 0.1)
         self.unlisted = self.standing * (tokens.is_word & (self.honest.words == 0))
-        for search in range(_MOST_SEARCHES):
+        for search in range(1 if sample or scope is Scope.LISTED_CHARACTERS else _MOST_SEARCHES):
             clusters = self.channel.clusters
             self._search(readings)
             self._learn(reads_odd and not search)
@@ -61,8 +66,8 @@ class Decoder:
         spans, symbols = self.spans, self.symbols
         in_context = self.words.language == "en"
         finder = Finder(spans, self.words, spans.read(readings))
-        if self.scope is Scope.ODD_CHARACTERS:
-            candidates = for_odd_characters(finder, spans, readings, self.channel)
+        if self._reads_odd:
+            candidates = for_odd_characters(finder, spans, readings, self.channel, self.scope is Scope.ODD_CHARACTERS)
         else:
             is_open = count_between(in_code(self.tokens), spans.firsts, spans.lasts + 1) == 0
             candidates = for_keyboard(finder, spans, is_open, self._digraphs, self.channel, in_context)
@@ -71,7 +76,7 @@ class Decoder:
         # Beyond that many slips, a candidate has too little in common with what was written to be believed.
         slips = changes.count((changes.listed != Damage.LOOKALIKE_KEY) & (changes.letters != NOTHING))
         self._allowed = (changes.count() > 0) & (slips <= np.maximum(2, _MOST_WRONG_SHARE * lattice.lengths))
-        if self.scope is Scope.ODD_CHARACTERS:
+        if self._reads_odd:
             is_odd = symbols.is_odd[changes.symbols]
             # Without context to judge by, one language can be deciphered into another by misreading its letters.
             is_misread = symbols.has_accent[changes.symbols] & (changes.listed == Damage.NONE)

@@ -61,6 +61,7 @@ def weigh_evidence(decoder: Decoder) -> Evidence:
     most = np.where(is_name & is_plain, _MOST_FROM_A_NAME, _most_from_odd_characters(decoder))
     is_word = is_plain & decoder.words.in_dictionary[decoder.honest.words[firsts]] & ~lattice.is_mixed[firsts]
     proves_nothing = is_word | decoder.in_notation[chosen] | ~decoder.has(~_are_everyday_slips(decoder))
+    proves_nothing |= ~decoder.has(lattice.changes.listed != Damage.STYLED)  # Those are for `nfkc` to judge.
     most[proves_nothing] = np.minimum(most[proves_nothing], 0)
     # An attacked text has its writer's names and slips too, so those say little against an attack.
     gains = np.maximum(gains, np.where(proves_nothing, 0, _LEAST_FROM_A_WORD))
@@ -138,7 +139,10 @@ def coverage(decoder: Decoder, among: np.ndarray | bool = True) -> float:
     weights *= (readings >= lattice.written) | (spans.count(decoder.symbols.is_letter)[chosen] > 0)
     is_slip = (changes.listed == Damage.NONE) & ~decoder.symbols.is_odd[changes.symbols]
     is_misread = (changes.listed != Damage.ACCENT) & decoder.symbols.has_accent[changes.symbols]
-    is_forced = (decoder.count(is_slip) > 1) | decoder.has(is_misread & ~decoder.channel.is_shown(changes.pairs))
+    is_forced = (decoder.count(is_slip) > (spans.ends - spans.starts > 3)[chosen]) | decoder.has(
+        is_misread & ~decoder.channel.is_shown(changes.pairs)
+    )
     is_common = decoder.words.chances[lattice.first_words[readings]] > _COMMON
     is_read = is_common & (~is_forced | (decoder.context.fits[readings] > _FITTING))
+    is_read &= 2 * decoder.count(are_guesses(decoder)) < (spans.ends - spans.starts)[chosen] + 1
     return float((weights @ is_read + 1e-9) / (weights.sum() + 1e-9))

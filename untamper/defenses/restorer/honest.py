@@ -161,7 +161,7 @@ class HonestModel:
 
     def sign_chances(self, standing: np.ndarray) -> np.ndarray:
         """The chance of each token of signs, given how likely each token is to be honest. It is zero for a word."""
-        symbols, used, count = self._spans.symbols, self._sign_symbols, len(standing)
+        used, count = self._sign_symbols, len(standing)
         weights = standing[self._sign_tokens]
         others = np.bincount(used, weights)[used] - weights if len(used) else weights
         each = self._first_signs + others / (count + len(used))

@@ -1,14 +1,14 @@
 """Weighs the readings of a lattice against each other, in the context of their neighbours."""
 
 from bisect import bisect_left
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from untamper.defenses.restorer.lattice import Lattice
-from untamper.text.bigrams import COMMA_ROW, STOP_ROW, bigrams
 from untamper.defenses.restorer.tokens import character_set, count_between
-from functools import cached_property
+from untamper.text.bigrams import COMMA_ROW, STOP_ROW, bigrams
 
 _WORTH_JOINING = 0.01  # The least odds of reading several tokens as one word that are worth keeping track of.
 
@@ -74,6 +74,8 @@ class Context:
 
     def __init__(self, lattice: Lattice) -> None:
         self._lattice = lattice
+        self._neighbours = (np.zeros(len(lattice.spans), int),) * 2
+        self._before, self._after = np.ones((2, len(lattice.owners)))
         self.fits, self.inner_fits = np.ones(len(lattice.owners)), np.ones(lattice.written)
 
     def update(self, belief: Belief) -> bool:
@@ -91,16 +93,23 @@ class Context:
         lefts, rights = np.where(linked, lefts, marks)[spans.firsts], np.where(linked, rights, marks)[spans.lasts + 1]
         several = lattice.candidates.words[:, 2].nonzero()[0]
         first, middle, last = lattice.candidates.words[several].T
+        # Only a reading whose neighbour has changed since the last time needs looking up.
+        new_left, new_right = (
+            (now != then)[lattice.owners].nonzero()[0]
+            for now, then in zip((lefts, rights), self._neighbours, strict=True)
+        )
+        self._neighbours = lefts, rights
         pairs = [
-            (lefts[lattice.owners], lattice.first_words),
-            (lattice.last_words, rights[lattice.owners]),
+            (lefts[lattice.owners[new_left]], lattice.first_words[new_left]),
+            (lattice.last_words[new_right], rights[lattice.owners[new_right]]),
             (first, np.where(middle, middle, last)),
             (middle, last),
             inner,
         ]
         fits = np.exp(_TRUST * bigrams().log_fits(*map(np.concatenate, zip(*pairs, strict=True))))
         before, after, opening, closing, self.inner_fits = np.split(fits, np.cumsum([len(p[0]) for p in pairs[:-1]]))
-        self.fits = before * after
+        self._before[new_left], self._after[new_right] = before, after
+        self.fits = self._before * self._after
         self.fits[count + several] *= opening * closing
         return True
 

@@ -13,7 +13,7 @@ from untamper.text.lookalikes import CYRILLIC, GREEK, LATIN
 from untamper.text.scan import Text
 
 # Long enough to learn an attack from. A limit keeps time and memory linear, and lets parts of a text differ.
-_LONGEST_PASSAGE = 8000
+_LONGEST_PASSAGE = 16_000
 _LAST_BREAK = re.compile(r"(?s:.*)(?:\n|[.!?] )")
 _LAST_SPACE = re.compile(r"(?s:.*)\s")
 _ENDS_CLAUSE = character_set('.!?\n:;"“”«»()')
@@ -36,8 +36,11 @@ def passages(text: Text) -> Iterator[tuple[int, Text]]:
     yield start, Text(string[start:])
 
 
-def by_language(tokens: Tokens, stated: str | None) -> Iterator[tuple[str, Tokens]]:
-    """The tokens that are in each language with a lexicon, or nearer to it than to any other."""
+def by_language(tokens: Tokens, stated: str | None, most: int) -> Iterator[tuple[str, Tokens]]:
+    """The tokens that are in each language with a lexicon, or nearer to it than to any other.
+
+    Beyond the `most` languages with the most tokens, the others are taken for the usual language of their script.
+    """
     characters = tokens.characters
     is_stop = _ENDS_CLAUSE.take(characters.codes, mode="clip")
     is_first = np.append(True, count_between(is_stop, tokens.ends[:-1], tokens.starts[1:]) > 0)
@@ -69,5 +72,8 @@ def by_language(tokens: Tokens, stated: str | None) -> Iterator[tuple[str, Token
         else:
             is_quoted &= 2 * loose[script] >= lengths
         languages[is_foreign & is_quoted] = LANGUAGES.index(_USUAL_LANGUAGES[script])
+    counts = np.bincount(languages)
+    for index in np.argsort(-counts, kind="stable")[most : np.count_nonzero(counts)].tolist():
+        languages[languages == index] = LANGUAGES.index(_USUAL_LANGUAGES[LANGUAGE_SCRIPTS[LANGUAGES[index]]])
     for index in np.unique(languages).tolist():
         yield LANGUAGES[index], tokens.select(languages == index)

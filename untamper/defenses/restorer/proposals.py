@@ -15,12 +15,15 @@ _LONGEST_DISGUISED_NUMBER = 4  # A longer run of digits and signs with no letter
 
 
 class Scope(Enum):
+    LISTED_CHARACTERS = auto()  # Only characters that a table gives a letter for, read one by one.
     ODD_CHARACTERS = auto()  # Only words with a character that is foreign to the language.
     KEYBOARD = auto()  # Any word, where a machine damaged it.
     MISSPELLINGS = auto()  # Any word, whoever damaged it.
 
 
-def for_odd_characters(finder: Finder, spans: Spans, readings: np.ndarray, channel: Channel) -> Candidates:
+def for_odd_characters(
+    finder: Finder, spans: Spans, readings: np.ndarray, channel: Channel, searches: bool
+) -> Candidates:
     symbols = spans.symbols
     suspects = (spans.count(symbols.is_odd) > 0).nonzero()[0]
     whole = suspects[suspects < spans.unbroken]
@@ -35,7 +38,7 @@ def for_odd_characters(finder: Finder, spans: Spans, readings: np.ndarray, chann
             blocks.append(finder.spelt_out(differing, spans.read(other)))
     is_guess = symbols.is_foreign & ~symbols.is_lookalike & ~channel.is_settled
     hard = whole[~finder.is_common[whole] | (spans.count(is_guess)[whole] > 0)]
-    if len(hard):
+    if searches and len(hard):
         blocks += [finder.scanned(hard, channel.table()), finder.mentioned(hard)]
     return _distinct(blocks)
 

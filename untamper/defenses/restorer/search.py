@@ -26,9 +26,7 @@ def _costs(chances: np.ndarray) -> np.ndarray:
     return (-_COST_UNITS * np.log(np.maximum(chances, 1e-30))).astype(np.int16)
 
 
-def scan(
-    written: np.ndarray, lengths: np.ndarray, chances: np.ndarray, words: Vocabulary
-) -> tuple[np.ndarray, ...]:
+def scan(written: np.ndarray, lengths: np.ndarray, chances: np.ndarray, words: Vocabulary) -> tuple[np.ndarray, ...]:
     """The likeliest words of the same length as each row of symbols, given the chance of each symbol for each letter.
 
     Returns each match's row of `written`, its word and its cost. This compares with every

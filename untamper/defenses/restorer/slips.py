@@ -40,7 +40,9 @@ class Matches(NamedTuple):
 class SlipTable:
     def __init__(self, slips: Slips) -> None:
         order = np.argsort(slips.shortest, kind="stable")
-        order = order[np.sort(np.unique(hash_rows((slips.sources + 1) * 2 + slips.is_open)[order], return_index=True)[1])]
+        order = order[
+            np.sort(np.unique(hash_rows((slips.sources + 1) * 2 + slips.is_open)[order], return_index=True)[1])
+        ]
         sources, is_open, self._shortest = (column[order] for column in slips)
         self.sources = sources[:, :LONGEST_WORD].astype(np.int8)
         # The hash of each result is the written letters times a column of weights, plus an offset.
@@ -58,7 +60,9 @@ class SlipTable:
         hashes = [np.zeros(0, np.uint64)]
         for first, last in pairwise([*np.diff(lengths, prepend=-1).nonzero()[0].tolist(), len(order)]):
             length, width = lengths[first], widths[first]
-            hashes.append((letters[first:last, :length] @ self._weights[:length, :width] + self._offsets[:width]).ravel())
+            hashes.append(
+                (letters[first:last, :length] @ self._weights[:length, :width] + self._offsets[:width]).ravel()
+            )
         asked, words = index.find_all(np.concatenate(hashes))
         ends = widths.cumsum()
         queries = ends.searchsorted(asked, "right")

@@ -22,7 +22,7 @@ class Symbols:
 
     def __init__(self, characters: Characters, words: Vocabulary) -> None:
         keys, self.of_character = np.unique(characters.codes | characters.marks << _MARK_BITS, return_inverse=True)
-        keys = np.append(keys, np.zeros(2, np.uint32))
+        self.keys = keys = np.append(keys, np.zeros(2, np.uint32))
         self.codes, self.marks = keys & (1 << _MARK_BITS) - 1, keys >> _MARK_BITS
         self.kinds = kinds.KIND_TABLE[self.codes]
         self.is_upper = self.kinds & kinds.UPPER != 0

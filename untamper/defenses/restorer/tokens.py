@@ -6,7 +6,6 @@ from functools import cached_property, partial
 import numpy as np
 import unicodedata2
 
-from untamper.defenses.nfkc import formula_words
 from untamper.text import kinds
 from untamper.text.hashing import ranges
 from untamper.text.lookalikes import PUNCTUATION_FORMS
@@ -85,6 +84,13 @@ class Tokens:
 
     def select(self, chosen: np.ndarray) -> "Tokens":
         return Tokens(self.characters, self.starts[chosen], self.ends[chosen], self.is_word[chosen])
+
+    def excerpt(self, start: int, end: int) -> "Tokens":
+        """Those between two positions, as if there were no other text."""
+        kept = (self.starts >= start) & (self.ends <= end)
+        first, last = self.characters.offsets.take([start, end], mode="clip").tolist()
+        characters = Characters(Text(self.characters.text.string[first:last]))
+        return Tokens(characters, self.starts[kept] - start, self.ends[kept] - start, self.is_word[kept])
 
     def strings(self, starts: np.ndarray, ends: np.ndarray) -> list[str]:
         offsets = self.characters.offsets
@@ -179,11 +185,9 @@ def tokenize(text: Text) -> Tokens:
 
 
 def residue(text: Text) -> np.ndarray:
-    """What extractors and converters leave, and formulas. Neither these nor the words that they touch are disguises."""
+    """What extractors and converters leave. Neither that nor a word that it touches is a disguise."""
     found = text.has(kinds.INVISIBLE) & (text.codes < 0xA0)
     spans = [match.span() for match in _DETACHED_ACCENT.finditer(text.string)]
-    is_other = text.has(kinds.LOOKALIKE | kinds.ACCENTED) > text.has(kinds.STYLED)
-    spans += [(start, end) for start, end in formula_words(text) if not is_other[start:end].any()]
     for start, end in spans + [match.span() for match in mojibake_pattern().finditer(text.string)]:
         found[start:end] = True
     return found

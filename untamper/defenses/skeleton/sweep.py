@@ -18,7 +18,7 @@ from untamper.text.scan import Text, run_edges
 from untamper.text.vocabulary import vocabulary
 
 _AS_LATIN = FIRST_READINGS[LATIN]
-_TOO_VARIED = kinds.ANCHOR | kinds.STYLED | kinds.FOREIGN | kinds.LOOSE_MARK | kinds.UNLISTED
+_TOO_VARIED = kinds.ANCHOR | kinds.STYLED | kinds.FOREIGN | kinds.LOOSE_MARK
 _PLAIN_TWINS = frozenset(twin for twin in TWINS if _AS_LATIN.get(ord(twin), twin).isascii())
 _AMBIGUOUS = re.compile("[IOl]")
 _WORD_CHARACTERS = re.compile(r"\w*")
@@ -44,7 +44,7 @@ def sweep_twins(text: Text) -> Repair | None:
     if 2 * len(others) > len(set(written)):  # Formulas use letters that resemble Latin ones, and never twins.
         return None
     for letter in others:
-        if not _is_disguise(letter, string, (starts[match.start()] for match in re.finditer(letter, written))):
+        if not _is_disguise(letter, string, positions[text.codes[positions] == ord(letter)].tolist()):
             return None
     letters = written.translate(_AS_LATIN)
     if not all(_is_surely_capital(string, starts[match.start()]) for match in _AMBIGUOUS.finditer(letters)):
@@ -88,13 +88,13 @@ def _zipf(word: str) -> float:
 
 def sweep_accents(text: Text, tag: str | None) -> Repair | None:
     """Strip the accents from an English text that has them all over."""
-    if text.present & (kinds.ACCENTED | kinds.LOOKALIKE | _TOO_VARIED & ~kinds.UNLISTED) != kinds.ACCENTED:
+    if text.present & (kinds.ACCENTED | kinds.LOOKALIKE | _TOO_VARIED) != kinds.ACCENTED:
+        return None
+    # Other languages are mostly told at once: by lacking English's commonest word, or by their few different accents.
+    if " the " not in text.string or len(text.string) > LONGEST_TEXT or (tag and lexicon_language(tag) != "en"):
         return None
     positions = text.positions(kinds.ACCENTED)
-    if len(positions) < _EVERYDAY_WORDS or len(text.string) > LONGEST_TEXT or (tag and lexicon_language(tag) != "en"):
-        return None
-    # Most other languages are told at once by their few different accents, or by lacking English's commonest word.
-    if len(set(text.characters_at(positions[:40]))) < _EVERYDAY_WORDS or " the " not in text.string:
+    if len(set(text.characters_at(positions[: 5 * _EVERYDAY_WORDS]))) < _EVERYDAY_WORDS:
         return None
     words, edges = vocabulary("en"), run_edges(text.has(kinds.LATIN))
     starts, ends = edges[::2], edges[1::2]
@@ -107,8 +107,7 @@ def sweep_accents(text: Text, tag: str | None) -> Repair | None:
     is_unreadable = words.chances[found] < 1e-7
     meant = found[owners]
     if (
-        not bases.all()
-        or is_unreadable[owners].mean() > 1 - _READABLE_SHARE
+        is_unreadable[owners].mean() > 1 - _READABLE_SHARE
         or np.convolve(is_unreadable, np.ones(_STRETCH)).max() > _MOST_UNREADABLE
         or len(set(meant[words.chances[meant] > _EVERYDAY_CHANCE].tolist())) < _EVERYDAY_WORDS
     ):
@@ -121,9 +120,8 @@ def sweep_accents(text: Text, tag: str | None) -> Repair | None:
 
 @cache
 def _accent_bases() -> np.ndarray:
-    """By code point: the letter under an accent, or zero if there could be more than one."""
+    """By code point: the letter that it most likely stands for."""
     table = np.zeros(0x20000, np.uint32)
     for character, options in READINGS[LATIN].items():
-        if len(options) == 1:
-            table[ord(character)] = ord(_AS_LATIN[ord(character)])
+        table[ord(character)] = ord(next(iter(options)))
     return table
