@@ -59,7 +59,7 @@ def plain(words: Sequence[str], script: str) -> list[str]:
 
 def commonest_words(language: str, least_zipf: float = _TELLING_ZIPF) -> dict[str, float]:
     bands = takewhile(lambda band: band[0] >= least_zipf, frequency_bands(language))
-    return {word: zipf for zipf, words in bands for word in words if not word.isdigit()}
+    return {word: zipf for zipf, words in bands for word in words if word[0].isalpha()}
 
 
 @cache
@@ -109,7 +109,10 @@ def clause_languages(
         weights = language_weights(plain(words, script), script) + counts[:, None]
         scores[:, columns] = np.add.reduceat(weights, firsts)
     totals = scores.sum(axis=0)
-    totals[1 : len(SCRIPT_LANGUAGES[LATIN])] -= _head_start(words)
+    totals[1:] -= _head_start(words)
+    for script, counts in letters.items():
+        if script != LATIN and np.count_nonzero(counts) > len(words) / 3:  # It is plainly being written.
+            totals[list(map(LANGUAGES.index, SCRIPT_LANGUAGES[script]))] += _head_start(words)
     scores[:, LANGUAGES.index(stated) if stated else totals.argmax()] += _SWITCH_COST
     return scores.argmax(axis=1)
 
@@ -146,3 +149,9 @@ def alphabet(language: str) -> frozenset[str]:
     """The letters beyond ASCII, and the marks, that a language in Latin script is written with, in both cases."""
     letters = load_table("alphabets").get(language, "") + _EXTRA_LETTERS.get(language, "")
     return frozenset(c for c in letters + letters.upper() if not c.isascii())
+
+
+@cache
+def alphabets() -> list[frozenset[str]]:
+    """Those of all languages in Latin script that CLDR has, with or without a lexicon."""
+    return [alphabet(language) for language in load_table("alphabets")]

@@ -18,7 +18,7 @@ from untamper.text.scan import Text, run_edges
 from untamper.text.vocabulary import vocabulary
 
 _AS_LATIN = FIRST_READINGS[LATIN]
-_TOO_VARIED = kinds.ANCHOR | kinds.STYLED | kinds.FOREIGN | kinds.LOOSE_MARK
+_TOO_VARIED = kinds.ANCHOR | kinds.STYLED | kinds.FOREIGN
 _PLAIN_TWINS = frozenset(twin for twin in TWINS if _AS_LATIN.get(ord(twin), twin).isascii())
 _AMBIGUOUS = re.compile("[IOl]")
 _WORD_CHARACTERS = re.compile(r"\w*")
@@ -88,7 +88,7 @@ def _zipf(word: str) -> float:
 
 def sweep_accents(text: Text, tag: str | None) -> Repair | None:
     """Strip the accents from an English text that has them all over."""
-    if text.present & (kinds.ACCENTED | kinds.LOOKALIKE | _TOO_VARIED) != kinds.ACCENTED:
+    if text.present & (kinds.ACCENTED | kinds.LOOKALIKE | kinds.LOOSE_MARK | _TOO_VARIED) != kinds.ACCENTED:
         return None
     # Other languages are mostly told at once: by lacking English's commonest word, or by their few different accents.
     if " the " not in text.string or len(text.string) > LONGEST_TEXT or (tag and lexicon_language(tag) != "en"):

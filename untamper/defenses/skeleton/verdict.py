@@ -15,6 +15,8 @@ from untamper.defenses.restorer.tokens import STACKED, character_set
 from untamper.defenses.restorer.writing import changes_in, write_changes
 from untamper.text import kinds
 from untamper.text.edits import Edit, Span
+from untamper.text.languages import alphabets
+from collections import Counter
 from untamper.text.lookalikes import LATIN
 
 LOOKALIKE_LETTERS, ADDED_ACCENTS = "look-alike-letters", "added-accents"
@@ -29,6 +31,9 @@ _MOST_FROM_LISTED, _SHARE_FROM_LISTED = 4.0, 0.1
 # The share of common words that shows a passage to be in a language, and not in one related to it. English has few
 # relatives that use accents, and they are spelt very differently.
 _SURE_ENGLISH, _SURE_LANGUAGE = 0.75, 0.85
+# Honest odd letters mostly come from one alphabet, which has this share of them. If they do not, that is evidence in
+# itself, and no related language explains them.
+_ALPHABET_FIT, _FROM_A_MOTLEY, _SURE_AMONG_A_MOTLEY = 0.75, 2.0, 0.65
 _READABLE_SHARE = 0.6  # The same, among the words that have odd characters.
 _SHORT_TEXT_WORDS = 20
 _DOUBTFUL = 0.15  # The chance of damage at which a word that is left as it is gets listed as doubtful.
@@ -65,6 +70,9 @@ def judge(decoder: Decoder) -> Verdict:
     others = evidence.total - listed + np.clip(listed, 0, _MOST_FROM_LISTED) + _SHARE_FROM_LISTED * max(listed, 0)
     is_odd = decoder.spans.count(symbols.is_foreign)[decoder.belief.chosen] > 0
     sure = _SURE_ENGLISH if decoder.words.language == "en" else _SURE_LANGUAGE
+    made = changes_in(lattice, decoder.readings)
+    if _fit_no_alphabet(symbols.codes[changes.symbols[made[~is_listed[made] & symbols.is_foreign[changes.symbols[made]]]]]):
+        others, sure = others + _FROM_A_MOTLEY, _SURE_AMONG_A_MOTLEY
     if coverage(decoder) < sure or coverage(decoder, is_odd) < _READABLE_SHARE:
         others = 0
     if others <= _TO_REPAIR_ANY:
@@ -86,6 +94,13 @@ def judge(decoder: Decoder) -> Verdict:
     ):
         return Verdict(edits, doubtful=_doubtful(decoder))
     return Verdict(edits, decoder.places(telling & ~by_accents), decoder.places(by_accents), _doubtful(decoder))
+
+
+def _fit_no_alphabet(codes: np.ndarray) -> bool:
+    """Whether no one language accounts for most of these characters, as it would if they were its writer's own."""
+    counts = Counter(map(str.lower, map(chr, codes.tolist())))
+    best = max(sum(counts[letter] for letter in letters & counts.keys()) for letters in alphabets())
+    return len(counts) >= 2 and len(codes) >= ENOUGH_WORDS and best < _ALPHABET_FIT * len(codes)
 
 
 def _are_habits(decoder: Decoder, made: np.ndarray) -> np.ndarray:
