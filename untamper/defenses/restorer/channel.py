@@ -45,6 +45,7 @@ class Channel:
         is_odd = symbols.is_foreign & reads_odd
         self._pair_counts = (guesses * (is_odd * self._uses / guesses.sum(1))[:, None]).ravel()
         self._repeating = 0.5  # The share of changes that are copies of another, as all are in a cipher.
+        self._in_english = words.language == "en"
         self._by_words = not reads_odd
         self._alone = 1.0  # The share of changes that are the only one in their word.
         self._clustering = 1.0  # How many times likelier a change is in a word that has one already.
@@ -143,6 +144,8 @@ class Channel:
     def cautious_chances(self) -> np.ndarray:
         """As `learn` last returned, but one other word proves little, since two honest words are often alike."""
         kinds, pairs = (np.maximum(counts, 0) for counts in self._elsewhere)
+        # A related language swaps the same letters in word after word too.
+        pairs = pairs * (self._in_english | ~self._symbols.is_own[self._written])
         return self._chances(self._rates(kinds**2 / (kinds + 0.7)).take(self._cells), np.maximum(pairs - 1, 0))
 
     def _chances(self, rates: np.ndarray, pair_counts: np.ndarray) -> np.ndarray:

@@ -56,13 +56,13 @@ class Decoder:
         self.unlisted = self.standing * (tokens.is_word & (self.honest.words == 0))
         for search in range(1 if sample or scope is Scope.LISTED_CHARACTERS else _MOST_SEARCHES):
             clusters = self.channel.clusters
-            self._search(readings)
+            self._search(readings, not search)
             self._learn(reads_odd and not search)
             known, readings = readings, self.channel.likeliest_letters(readings)
             if (known == readings).all() and (reads_odd or self.channel.clusters <= clusters):
                 break
 
-    def _search(self, readings: np.ndarray) -> None:
+    def _search(self, readings: np.ndarray, is_first: bool) -> None:
         spans, symbols = self.spans, self.symbols
         in_context = self.words.language == "en"
         finder = Finder(spans, self.words, spans.read(readings))
@@ -85,8 +85,9 @@ class Decoder:
             most_forced = (lattice.lengths + 2) // _LETTERS_FOR_A_PLAIN_SWAP * in_context
             self._allowed = (changes.count(is_odd) > 0) & (forced <= most_forced)
 
-        self.in_notation = in_notation(spans, finder.is_common)
-        self._notation_chances = self.in_notation * (_NOTATION_SHARE * finder.chances + _NOTATION_CHANCE)
+        if is_first:  # Later readings are learned, and would make a notation seem readable.
+            self.in_notation = in_notation(spans, finder.is_common)
+            self._notation_chances = self.in_notation * (_NOTATION_SHARE * finder.chances + _NOTATION_CHANCE)
 
     def _learn(self, is_first: bool) -> None:
         lattice, count = self.lattice, len(self.tokens)

@@ -103,6 +103,11 @@ def _most_from_odd_characters(decoder: Decoder) -> np.ndarray:
     most += _FROM_A_RESEMBLANCE * (decoder.has(is_resemblance) & ~decoder.has(~is_resemblance) & (lengths > 3))
     is_listed = lattice.first_words[readings] > 0
     most[~is_listed] = 0
+    # Names and borrowed words have accents wherever their own language puts them.
+    words = lattice.first_words[readings]
+    is_borrowed = decoder.words.is_name[words] | ~decoder.words.in_dictionary[words]
+    is_borrowed &= ~decoder.has((changes.listed > Damage.MARKS) | symbols.is_rare[changes.symbols])
+    most[is_borrowed] = np.minimum(most[is_borrowed], _MOST_FROM_A_NAME)
     # No one writes a twin among another script's letters, or piles up marks, whatever word that makes.
     is_blatant = (symbols.kinds[changes.symbols] & kinds.TWIN != 0) | (symbols.marks[changes.symbols] == STACKED)
     most[decoder.has(is_blatant & is_odd) & ~decoder.has(is_guess)] = np.inf
@@ -138,7 +143,11 @@ def coverage(decoder: Decoder, among: np.ndarray | bool = True) -> float:
     weights *= np.where(lattice.has_capital[readings] & ~lattice.starts_sentence[chosen], 0.1, 1)
     weights *= (readings >= lattice.written) | (spans.count(decoder.symbols.is_letter)[chosen] > 0)
     is_slip = (changes.listed == Damage.NONE) & ~decoder.symbols.is_odd[changes.symbols]
-    is_misread = (changes.listed != Damage.ACCENT) & decoder.symbols.has_accent[changes.symbols]
+    is_misread = (
+        (changes.listed != Damage.ACCENT)
+        & (changes.listed != Damage.MARKS)
+        & decoder.symbols.has_accent[changes.symbols]
+    )
     is_forced = (decoder.count(is_slip) > (spans.ends - spans.starts > 3)[chosen]) | decoder.has(
         is_misread & ~decoder.channel.is_shown(changes.pairs)
     )

@@ -163,7 +163,7 @@ class HonestModel:
         """The chance of each token of signs, given how likely each token is to be honest. It is zero for a word."""
         used, count = self._sign_symbols, len(standing)
         weights = standing[self._sign_tokens]
-        others = np.bincount(used, weights)[used] - weights if len(used) else weights
+        others = np.maximum(np.bincount(used, weights)[used] - weights - 1, 0)
         each = self._first_signs + others / (count + len(used))
         return np.exp(np.bincount(self._sign_tokens, np.log(each), count)) * ~self._spans.tokens.is_word
 

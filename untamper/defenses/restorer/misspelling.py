@@ -41,11 +41,10 @@ _LIKE_SOUND, _DOUBLED, _VOWEL_INSERTED, _HYPHEN_INSERTED, _WEAK_LETTER_LOST, _OW
     0.3,
 )
 _AT_FIRST_LETTER, _VOWELS_SWAPPED = 0.15, 0.7
-import os
-_IN_A_RELATIVE, _IN_AN_ENDING = float(os.environ.get("IR",.02)), float(os.environ.get("IE",.1))
+_IN_A_RELATIVE, _IN_AN_ENDING = 0.04, 0.2
 # The commonest misspellings have about this share of their word's uses, and consist of a change with this share.
 _MOST_MISSPELT, _USUAL_SHARE = 0.05, 0.03
-_SPELLING_POWER, _USUAL_RATIO = 0.4, 0.5
+_SPELLING_POWER, _POWER_ELSEWHERE, _USUAL_RATIO = 0.4, 1.3, 0.5
 # A writer's mistakes for each letter before a text has shown its own, which counts for as much as this many letters.
 _USUAL_RATE, _USUAL_WEIGHT = 3e-4, 500
 
@@ -86,7 +85,9 @@ def misspelling_chances(lattice: Lattice, honest: HonestModel) -> Callable[[floa
     # What a person writes can be pronounced about as well as what they meant.
     single = ((owners < lattice.written) & (lattice.candidates.words[:, 2] == 0)).nonzero()[0]
     ratios = honest.spelling[owners[single]] / words.spelling_chances(lattice.candidates.letters[single])
-    chances[single] *= np.minimum(ratios, 1) ** (_SPELLING_POWER if words.language == "en" else float(os.environ.get("SP",.4))) / _USUAL_RATIO
+    chances[single] *= (
+        np.minimum(ratios, 1) ** (_SPELLING_POWER if words.language == "en" else _POWER_ELSEWHERE) / _USUAL_RATIO
+    )
     known = np.zeros(len(chances))
     if words.language == "en":
         written, meant = honest.words[owners[single]], lattice.candidates.words[single, 0]

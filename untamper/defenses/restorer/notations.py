@@ -34,6 +34,7 @@ _ALWAYS = re.compile(
             r"@\w{3,}",
             # A flag is two regional indicators.
             "(?:[\U0001f1e6-\U0001f1ff]{2})+",
+            r"(?:[a-z]\d)+(?<=....)",
             # Amounts, ordinals and models: 250m, 1st, 5pm, A9, B390.
             r"\d{2,}[a-zA-Z]{1,3}|\d(?:st|nd|rd|th|[ap]m|[kcm]?[mgl]|bn|x|D|[GKM]B?)|[A-Z]{1,3}\d[A-Z\d]*(?<![A-Z]{2})",
         ]

@@ -21,7 +21,7 @@ _FOREIGN_SHARE = 0.3  # Of words that are not sound, above which a text may be i
 _SAMPLE_WORDS = 60
 # Outside English: the chance of a letter after the two before it, below which a word looks mistyped, and how many such
 # words it takes.
-_ODD_SPELLING, _ODD_WORDS, _ODD_SHARE = 2e-3, 1.5, 0.015
+_ODD_SPELLING, _ODD_WORDS, _ODD_SHARE = 2e-3, 0.5, 0.015
 
 
 def may_have_typos(text: Text, tag: str | None) -> bool:

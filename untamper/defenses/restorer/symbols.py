@@ -15,6 +15,12 @@ from untamper.text.vocabulary import APOSTROPHE, FIRST_DIGIT, FIRST_LETTER, NOTH
 _MARK_BITS = 21
 # Two more symbols follow those of the passage: the place of a letter that was lost, and a pair such as "rn".
 LOST, DIGRAPH = -2, -1
+# The letters of phonetic transcription, of pinyin, and of the usual romanizations of Arabic, Sanskrit and Japanese.
+NOTATION_LETTERS = (
+    frozenset("æçðøħŋœβθχ" + "".join(map(chr, range(0x250, 0x300)))),
+    frozenset("āáǎàēéěèīíǐìōóǒòūúǔùüǖǘǚǜ"),
+    frozenset("āēīōūḍḏǧġḥḫḳḷḹṁṃṅṇñṛṝṣśšṭṯẓžʾʿ"),
+)
 
 
 class Symbols:
@@ -105,6 +111,6 @@ def _own_letters(language: str) -> np.ndarray:
 @cache
 def _everyday_characters() -> np.ndarray:
     """The letters of the languages in Latin script, and the blocks that formulas and phonetics draw on."""
-    letters = "".join(load_table("alphabets").values())
+    letters = "".join(load_table("alphabets").values()) + "".join(frozenset().union(*NOTATION_LETTERS))
     blocks = [(0, 0x180), (0x250, 0x500), (0x2000, 0x2150), (0x2190, 0x2400), (0x25A0, 0x2B00), (0x1F300, 0x1FB00)]
     return character_set(letters + letters.upper() + "".join(chr(code) for block in blocks for code in range(*block)))

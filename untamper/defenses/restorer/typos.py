@@ -16,8 +16,9 @@ from untamper.text.scan import Text
 
 # In powers of ten: how much likelier a passage must be if a machine damaged it than if a person wrote it so.
 # A longer text gives a poor speller more chances to look like a machine, while an attack's evidence grows far faster.
-# Outside English there are no bigrams to check a repair by, and related languages pass for damage.
-_TO_REPAIR, _FOR_EACH_WORD, _WITHOUT_CONTEXT = 2.4, 0.007, 1.5
+# And the more of a language's words its lexicon lacks, the more honest ones pass for damage: about 0.7 more for German,
+# and 3 for Turkish.
+_TO_REPAIR, _FOR_EACH_WORD, _FOR_UNLISTED_WORDS = 2.3, 0.007, 35
 # Text whose sentences run over line ends has mostly come out of a PDF, and extractors lose and add spaces. So much
 # evidence of that for each word, which is about one such fault in sixteen words, is put down to them.
 _WRAPPED_LINE, _WRAPPED_LINES, _FROM_AN_EXTRACTOR = re.compile(r"[\w,-] ?\n ?[^\W\dA-Z]"), 2, 0.09
@@ -53,7 +54,7 @@ def _is_by_machine(decoder: Decoder) -> bool:
     if len(_WRAPPED_LINE.findall(decoder.tokens.characters.text.string)) >= _WRAPPED_LINES:
         is_space = np.isin(changes.general, (Damage.JOINED, Damage.SPLIT, Damage.SPACED_OUT))
         total -= np.clip(evidence.repaired[decoder.has(is_space)].sum(), 0, _FROM_AN_EXTRACTOR * count)
-    return total > _TO_REPAIR + _FOR_EACH_WORD * count + _WITHOUT_CONTEXT * (decoder.words.language != "en")
+    return total > _TO_REPAIR + _FOR_EACH_WORD * count + _FOR_UNLISTED_WORDS * decoder.words.unlisted_share
 
 
 def _is_in_its_language(decoder: Decoder, tag: str | None) -> bool:

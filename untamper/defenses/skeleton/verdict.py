@@ -11,6 +11,7 @@ import numpy as np
 from untamper.defenses.restorer import Decoder
 from untamper.defenses.restorer.damage import Damage
 from untamper.defenses.restorer.evidence import coverage, weigh_evidence
+from untamper.defenses.restorer.symbols import NOTATION_LETTERS
 from untamper.defenses.restorer.tokens import STACKED, character_set
 from untamper.defenses.restorer.writing import changes_in, write_changes
 from untamper.text import kinds
@@ -33,7 +34,7 @@ _MOST_FROM_LISTED, _SHARE_FROM_LISTED = 4.0, 0.1
 _SURE_ENGLISH, _SURE_LANGUAGE = 0.75, 0.85
 # Honest odd letters mostly come from one alphabet, which has this share of them. If they do not, that is evidence in
 # itself, and no related language explains them.
-_ALPHABET_FIT, _FROM_A_MOTLEY, _SURE_AMONG_A_MOTLEY = 0.75, 2.0, 0.65
+_ALPHABET_FIT, _FROM_A_MOTLEY, _FROM_A_RARE_LETTER, _SURE_AMONG_A_MOTLEY = 0.75, 2.0, 1.0, 0.65
 _READABLE_SHARE = 0.6  # The same, among the words that have odd characters.
 _SHORT_TEXT_WORDS = 20
 _DOUBTFUL = 0.15  # The chance of damage at which a word that is left as it is gets listed as doubtful.
@@ -70,9 +71,16 @@ def judge(decoder: Decoder) -> Verdict:
     others = evidence.total - listed + np.clip(listed, 0, _MOST_FROM_LISTED) + _SHARE_FROM_LISTED * max(listed, 0)
     is_odd = decoder.spans.count(symbols.is_foreign)[decoder.belief.chosen] > 0
     sure = _SURE_ENGLISH if decoder.words.language == "en" else _SURE_LANGUAGE
+    is_doubted = (
+        ~is_listed
+        & symbols.is_foreign[changes.symbols]
+        & ~decoder.in_notation[lattice.candidates.spans[changes.candidates]]
+    )
     made = changes_in(lattice, decoder.readings)
-    if _fit_no_alphabet(symbols.codes[changes.symbols[made[~is_listed[made] & symbols.is_foreign[changes.symbols[made]]]]]):
-        others, sure = others + _FROM_A_MOTLEY, _SURE_AMONG_A_MOTLEY
+    written = changes.symbols[made[is_doubted[made]]]
+    if _fit_no_alphabet(symbols.codes[written]):
+        rare = min(np.count_nonzero(symbols.is_rare[np.unique(written)]), ENOUGH_WORDS)
+        others, sure = others + _FROM_A_MOTLEY + _FROM_A_RARE_LETTER * rare, _SURE_AMONG_A_MOTLEY
     if coverage(decoder) < sure or coverage(decoder, is_odd) < _READABLE_SHARE:
         others = 0
     if others <= _TO_REPAIR_ANY:
@@ -87,7 +95,10 @@ def judge(decoder: Decoder) -> Verdict:
     telling = decoder.has(is_telling)
     by_accents = telling & ~decoder.has(is_telling & ~is_accent)
     count = len(np.unique(decoder.spans.spellings[decoder.belief.chosen[telling]]))
-    if not _tells_alone(decoder, is_telling & is_listed) and (
+    # A sloppy typist may pile marks on one letter, but not on several in a word.
+    is_stray = (symbols.marks[changes.symbols] > 0) & (changes.count()[changes.candidates] < ENOUGH_WORDS)
+    is_foreign_letter = (symbols.is_rare & (symbols.kinds & kinds.FOREIGN != 0))[changes.symbols]
+    if not _tells_alone(decoder, is_telling & (is_listed | is_foreign_letter) & ~is_stray) and (
         count < ENOUGH_WORDS - 1
         or np.count_nonzero(telling) < ENOUGH_WORDS
         or max(listed, others) + _FROM_A_WORD * count < _TO_FLAG_ANY
@@ -99,7 +110,9 @@ def judge(decoder: Decoder) -> Verdict:
 def _fit_no_alphabet(codes: np.ndarray) -> bool:
     """Whether no one language accounts for most of these characters, as it would if they were its writer's own."""
     counts = Counter(map(str.lower, map(chr, codes.tolist())))
-    best = max(sum(counts[letter] for letter in letters & counts.keys()) for letters in alphabets())
+    best = max(
+        sum(counts[letter] for letter in letters & counts.keys()) for letters in (*alphabets(), *NOTATION_LETTERS)
+    )
     return len(counts) >= 2 and len(codes) >= ENOUGH_WORDS and best < _ALPHABET_FIT * len(codes)
 
 
