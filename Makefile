@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet
 CPU_TORCH := torch==2.13.0+cpu
 
-.PHONY: run test lint tables
+.PHONY: run test lint tables fitted-tables
 
 run: $(VENV)/.bench
 	$(BIN)/bench defenses --attack homoglyph
@@ -22,6 +22,15 @@ lint: $(VENV)/.dev
 tables:
 	$(PYTHON) scripts/generate_unicode_tables.py
 	$(PYTHON) scripts/generate_mark_tables.py
+	$(PYTHON) scripts/generate_attack_tables.py
+
+# The tables that come from fonts or from a language model. Needs Debian's fonts-noto-core and fonts-noto-cjk, and takes
+# about half an hour.
+fitted-tables: $(VENV)/.bench
+	$(BIN)/python scripts/generate_glyph_table.py
+	$(BIN)/python scripts/generate_name_table.py
+	$(BIN)/python scripts/fit_word_vectors.py
+	$(BIN)/python scripts/generate_attack_glyphs.py
 
 # On Linux the default torch brings gigabytes of CUDA. Without a GPU, take the CPU build: from pip's own sources if they
 # have it, or else from PyTorch's.

@@ -52,10 +52,20 @@ def prompts(words: list[str], names: set[str], random: Random) -> list[tuple[int
 @torch.inference_mode()
 def next_words(words: list[str], asked: list[tuple[int, str]]) -> torch.Tensor:
     """For each word, the chance of each word after it. Only words that are one token can be told apart."""
-    tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModelForCausalLM.from_pretrained(MODEL, dtype="bfloat16")
-    forms = [(row, lead + form) for row, word in enumerate(words) for lead in [" " * word[0].isalpha()] for form in {word, word.capitalize()}]
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(MODEL),
+        AutoModelForCausalLM.from_pretrained(MODEL, dtype="bfloat16"),
+    )
+    forms = [
+        (row, lead + form)
+        for row, word in enumerate(words)
+        for lead in [" " * word[0].isalpha()]
+        for form in {word, word.capitalize()}
+    ]
     encoded = tokenizer([form for _, form in forms]).input_ids
-    columns, tokens = torch.tensor([(row, ids[0]) for (row, _), ids in zip(forms, encoded, strict=True) if len(ids) == 1]).T
+    columns, tokens = torch.tensor(
+        [(row, ids[0]) for (row, _), ids in zip(forms, encoded, strict=True) if len(ids) == 1]
+    ).T
     by_length = defaultdict(list)
     for (row, _), ids in zip(asked, tokenizer([" " + text for _, text in asked]).input_ids, strict=True):
         by_length[len(ids)].append([row, *ids])
@@ -63,7 +73,9 @@ def next_words(words: list[str], asked: list[tuple[int, str]]) -> torch.Tensor:
     for group in by_length.values():
         for batch in torch.tensor(group).split(128):
             chances = model(batch[:, 1:], logits_to_keep=1).logits[:, -1].float().softmax(1)
-            sums.index_add_(0, batch[:, 0], torch.zeros(len(batch), len(words)).index_add_(1, columns, chances[:, tokens]))
+            sums.index_add_(
+                0, batch[:, 0], torch.zeros(len(batch), len(words)).index_add_(1, columns, chances[:, tokens])
+            )
     return sums.div_(sums.sum(1, keepdim=True))
 
 
@@ -77,7 +89,9 @@ def factorize(chances: torch.Tensor, frequencies: torch.Tensor) -> tuple[np.ndar
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0.03, EPOCHS)
     for _ in range(EPOCHS):
         for rows in torch.randperm(len(chances)).split(BATCH):
-            losses = torch.nn.functional.cross_entropy(left[rows] @ right.T + bias, chances[rows][:, columns], reduction="none")
+            losses = torch.nn.functional.cross_entropy(
+                left[rows] @ right.T + bias, chances[rows][:, columns], reduction="none"
+            )
             optimizer.zero_grad()
             (losses @ weights[rows] + 1e-3 * left[rows].square().sum() + 1e-5 * right.square().sum()).backward()
             optimizer.step()

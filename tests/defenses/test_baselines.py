@@ -58,7 +58,9 @@ def test_baselines_give_icus_answers(icu_python):
 def test_committed_tables_are_what_the_script_writes(icu_python, tmp_path):
     subprocess.run([icu_python, ROOT / "scripts/generate_unicode_tables.py", tmp_path], check=True)
     written = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    assert written == {path.name: path.read_bytes() for path in (ROOT / "untamper/text/data").iterdir()}
+    committed = {path.name: path.read_bytes() for path in (ROOT / "untamper/text/data").iterdir()}
+    from_fonts_or_a_model = {"glyphs.json", "names.json", "word_vectors.npz"}
+    assert written == {name: data for name, data in committed.items() if name not in from_fonts_or_a_model}
 
 
 def test_the_marks_tables_are_what_their_script_writes(icu_python, tmp_path):

@@ -1,9 +1,16 @@
 """Honest text that the default preset must leave alone. The sentences are model-written."""
 
-import pytest
+import json
+import shutil
+import subprocess
 
-from untamper import clean
-from untamper.bench.harm import HarmSettings, measure_harm, totals
+import pytest
+from pypinyin import Style, lazy_pinyin
+
+from untamper import clean, clean_many
+from untamper.bench.corpus import human_news
+from untamper.bench.harm import HarmSettings, count_changed_words, measure_harm, totals
+from untamper.bench.harm_corpus import load_honest_texts
 from untamper.bench.progress import silent
 
 HONEST = [
@@ -43,6 +50,22 @@ HONEST = [
     "e\u0301te\u0301 de\u0301ja\u0300",
     "Ọmọ náà lọ sí ilé ẹ̀kọ́ ní àárọ̀.",
     "«\u00a0Oui\u00a0», dit-il\u202f: 10\u00a0km.",
+    "The fracture stress σf was measured for each sample, and the yield stress σy was read from the same curve.",
+    "The strain ε̃m and the area Ās give Υ0 and α1, while σn, σa and ρt vary with νe and τo.",
+    "We define 𝑃𝑟𝑜𝑓𝑖𝑡 = 𝑅𝑒𝑣𝑒𝑛𝑢𝑒 − 𝐶𝑜𝑠𝑡 for each of the four quarters.",
+    "Entry list: bag bæɡ, give ɡɪv, pig pɪɡ, car kɑr, start stɑrt, sit sɪt, king kɪŋ. Read each pair aloud.",
+    "Today we learned that mén means door, rén means person, hē means to drink, and wǒmen means we.",
+    "Ọmọ tó ń ṣe iṣẹ́ ò ní jìyà / A child who does the work will not have to suffer for it in the end.",
+    "The learnèd and belovèd king was blessèd by his agèd father.",
+    "In Russian, the conjunction «а» means “but”, «о» means “about”, «с» means “with” and «у» means “at”.",
+    "In Russian, а means but, о means about, с means with and у means at.",
+    "Ирон æвзаг у нæ мадæлон æвзаг. Мæ хæдзар ис хъæуы кæрон.",
+    "ХIара сан цIа ду, кхузахь сан да а, нана а Iаш ду.",
+    "We follow the proof of Erd˝os and R´enyi.",
+    "She said â\x80\x9citâ\x80\x99s fineâ\x80\x9d and didnâ\x80\x99t look back, as the cafÃ© was closing.",
+    "Muḥammad ibn Mūsā wrote of ḥadīth, and the Mahāyāna texts speak of nirvāna and saṃsāra.",
+    "The Māori words tāne, wāhine, māra and pā are common in the news.",
+    "Go 🇺🇸 🇬🇧 🇫🇷 go!",
     "def f(x):\n    y  = x  # doubled\n\treturn y\r\n\f\nname     size  \n",
 ]
 
@@ -62,14 +85,46 @@ def assert_harmless(rows):
 
 
 def test_public_corpora_are_unharmed(public_data):
-    rows = measure_harm(HarmSettings(["unicode"], [public_data / "multilingual", public_data / "tricky"]), silent)
+    rows = measure_harm(HarmSettings(["standard"], [public_data / "multilingual", public_data / "tricky"]), silent)
     assert len(rows) > 50
     assert_harmless(rows)
 
 
+def assert_all_but_untouched(texts):
+    results = clean_many(texts)
+    changed = sum(count_changed_words(text, result.text) for text, result in zip(texts, results, strict=True))
+    assert changed <= 0.0002 * len(" ".join(texts).split())
+    assert sum(result.tampered for result in results) <= 0.002 * len(texts)
+
+
+@pytest.mark.parametrize("name", ["pdf_text", "tweets"])
+def test_papers_and_yoruba_and_igbo_are_unharmed(public_data, name):
+    lines = (public_data / f"wild/{name}.jsonl").read_text(encoding="utf-8").splitlines()
+    assert_all_but_untouched([json.loads(line)["text"] for line in lines])
+
+
+def test_pinyin_is_unharmed_alone_and_as_glosses():
+    chinese = [item.text for item in load_honest_texts([])["zh-Hans"]]
+    pinyin = [" ".join(lazy_pinyin(text, Style.TONE)) for text in chinese]
+    glosses = [
+        " ".join(f"{word} ({gloss})" if place % 9 == 0 else word for place, (word, gloss) in enumerate(pairs))
+        for pairs in map(zip, map(str.split, human_news()), map(str.split, pinyin))
+    ]
+    assert len(glosses) > 10
+    assert_all_but_untouched(pinyin + glosses)
+
+
+@pytest.mark.skipif(not shutil.which("espeak-ng"), reason="espeak-ng is not installed")
+def test_phonetic_transcriptions_are_unharmed_alone_and_after_their_text():
+    openings = [" ".join(article.split()[:25]) for article in human_news()[:40]]
+    spoken = [subprocess.check_output(["espeak-ng", "-q", "--ipa", text], text=True).strip() for text in openings]
+    unstressed = [text.replace("ˈ", "").replace("ˌ", "") for text in spoken]
+    assert_all_but_untouched([*spoken, *unstressed, *map("{}: {}".format, openings, unstressed)])
+
+
 def test_languages_without_a_lexicon_are_unharmed():
     languages = ["af", "az", "be", "cy", "eo", "et", "eu", "ga", "gd", "gl", "hsb", "mn", "nn", "sq"]
-    assert_harmless(measure_harm(HarmSettings(["unicode"], languages=languages), silent))
+    assert_harmless(measure_harm(HarmSettings(["standard"], languages=languages), silent))
 
 
 def test_every_emoji_sequence_survives(public_data):

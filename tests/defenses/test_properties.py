@@ -3,12 +3,15 @@
 import subprocess
 import sys
 from itertools import pairwise
+from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from untamper import clean, clean_many
+from untamper.attacks import Sample, load_attack
+from untamper.bench.corpus import human_news
 from untamper.errors import UntamperError
 from untamper.text.edits import apply_edits
 
@@ -22,7 +25,7 @@ PIECES = [
 ]
 any_character = st.characters(exclude_categories=())
 texts = st.lists(st.sampled_from(PIECES) | st.sampled_from(PIECES) | any_character, max_size=40).map("".join)
-RULES = ["unicode", "zero-width", "whitespace", "skeleton", "nfkc"]
+RULES = ["standard", "spelling", "unicode", "zero-width", "whitespace", "skeleton", "nfkc"]
 
 
 @pytest.mark.parametrize("defenses", [*RULES, "strict", "nfkc-raw", "skeleton-raw"])
@@ -43,6 +46,31 @@ def test_edits_replay_and_map_back_in_order(defenses, text):
 @given(texts)
 def test_cleaning_twice_equals_cleaning_once(defenses, text):
     assert clean(clean(text, defenses).text, defenses).edits == []
+
+
+ATTACKS = "typo leet signs spaced reorder backspace cipher fancy homoglyph:glyphs homoglyph:everything zero-width:any"
+every_script = st.text(st.characters(max_codepoint=0x3100) | any_character, max_size=6)
+
+
+@st.composite
+def real_text(draw):
+    article, start = draw(st.sampled_from(human_news()[:20])), draw(st.integers(0, 200))
+    text = article[start : start + draw(st.integers(0, 200))]
+    for attack in draw(st.lists(st.sampled_from(ATTACKS.split()), max_size=2)):
+        text = load_attack(attack)(Sample(text), draw(st.sampled_from([0.2, 1])), Random(start)).text
+    return text
+
+
+@pytest.mark.parametrize("preset", ["standard", "unicode", "strict", "combined"])
+@settings(max_examples=200)
+@given(st.lists(real_text() | every_script, max_size=5).map("".join))
+@example("Fancy: aᗩb cᗷd eᑕf gᗪh iᕮj kᖴl mᘜn oᕼp ⠿")
+@example("The sign ⠁ is the letter a.")
+@example("ni˪ hao")
+def test_real_text_mixed_with_every_script_is_taken_and_settles(preset, text):
+    result = clean(text, preset)
+    assert apply_edits(text, result.edits) == result.text
+    assert preset == "combined" or clean(result.text, preset).edits == []
 
 
 def test_spans_map_past_removed_characters():
@@ -76,5 +104,5 @@ def test_a_bad_argument_is_named(arguments, message):
 
 
 def test_the_default_preset_loads_no_model_library():
-    code = "import sys, untamper; untamper.clean('pаper oňly'); sys.exit('torch' in sys.modules)"
+    code = "import sys, untamper; untamper.clean('pаper oňly m0dern'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

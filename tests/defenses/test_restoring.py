@@ -37,6 +37,14 @@ ATTACKED = {
     "The stu\u202edy ended early, and nobody knew why.": "The study ended early, and nobody knew why.",
     "t\u00adh\u00ade c\u00adat s\u00adat": "the cat sat",
     "\u200b".join("สวัสดีครับทุกที่"): "สวัสดีครับทุกที่",
+    "丅he results are clear. 丅oday the ci丅y vo丅ed.": "The results are clear. Today the city voted.",
+    "The ᗩNNUᗩL report": "The ANNUAL report",
+    "Tʜᴇ ᴇғғᴇᴄᴛꜱ ᴏғ ɪɴғʟᴀᴛɪᴏɴ": "The effects of inflation",
+    "⒯⒣⒠ ⒠⒡⒡⒠⒞⒯⒮ ⒪⒡ ⒤⒩⒡⒧⒜⒯⒤⒪⒩": "The effects of inflation",
+    "ɬɧɛ ɛʄʄɛƈɬʂ ơʄ ıŋʄɭąɬıơŋ": "The effects of inflation",
+    "ㄒ卄乇 乇千千乇匚ㄒ丂 ㄖ千 丨几千ㄥ卂ㄒ丨ㄖ几 卂尺乇 匚ㄥ乇卂尺": "The effects of inflation are clear",
+    "TᕼE EᖴᖴEᑕTᔕ Oᖴ IᑎᖴᒪᗩTIOᑎ": "THE EFFECTS OF INFLATION",
+    "A reⅼigious group met at the superｍarket.": "A religious group met at the supermarket.",
     "Тhе саfé mеt Еrdоğаn at 5 μM": "The café met Erdoğan at 5 μM",
 }
 
@@ -123,6 +131,13 @@ def test_an_attacked_passage_is_repaired_beside_an_honest_one_in_another_languag
         ("homoglyph:confusables", 1, 92),
         ("homoglyph:styled", 0.5, 99.8),
         ("homoglyph:marks", 0.2, 99.8),
+        ("homoglyph:glyphs", 0.1, 96),
+        ("homoglyph:glyphs", 0.4, 90),
+        ("homoglyph:wide", 0.1, 98.5),
+        ("homoglyph:wide", 0.4, 95),
+        ("homoglyph:everything", 0.2, 99),
+        ("homoglyph:everything", 1, 97),
+        ("cipher", 1, 96),
     ],
 )
 def test_news_is_restored(attack, rate, percent):
@@ -130,6 +145,31 @@ def test_news_is_restored(attack, rate, percent):
     results = [clean(load_attack(attack, "characters")(Sample(text), rate, Random(0)).text) for text in originals]
     wrong = sum(count_changed_words(text, result.text) for text, result in zip(originals, results, strict=True))
     assert 100 - 100 * wrong / len(" ".join(originals).split()) >= percent
+    assert all(result.tampered for result in results)
+
+
+@pytest.mark.parametrize(
+    "alphabet",
+    [
+        "small-capitals",
+        "parenthesized",
+        "superscript",
+        "currency",
+        "cjk",
+        "syllabics",
+        "phonetic",
+        "greek-cyrillic",
+        "squared",
+        "regional",
+    ],
+)
+def test_a_whole_fancy_alphabet_is_restored_case_aside(alphabet):
+    originals = human_news()[40:50]
+    attack = load_attack(f"fancy:{alphabet}", "characters")
+    results = [clean(attack(Sample(text), 1, Random(0)).text) for text in originals]
+    pairs = zip(originals, results, strict=True)
+    wrong = sum(count_changed_words(text.lower(), result.text.lower()) for text, result in pairs)
+    assert wrong <= 0.05 * len(" ".join(originals).split())
     assert all(result.tampered for result in results)
 
 
@@ -146,7 +186,7 @@ def test_layered_attacks_are_restored():
     [("ru", "latin-twins", 0.2, 99.5), ("ru", "latin-twins", 1, 99), ("fr", "twins", 0.2, 99.5)],
 )
 def test_other_languages_are_restored(public_data, language, attack, rate, percent):
-    settings = HarmSettings(["unicode"], [public_data / "multilingual"], [language], f"homoglyph:{attack}", rate)
+    settings = HarmSettings(["standard"], [public_data / "multilingual"], [language], f"homoglyph:{attack}", rate)
     [row] = measure_harm(settings, silent)
     assert 100 - 100 * row.words_changed / row.words >= percent
     assert row.texts_flagged >= 0.99 * row.texts
@@ -165,7 +205,7 @@ def test_a_list_of_names_is_restored_when_riddled_and_kept_when_honest():
     [
         ("I saw à cat", "I saw a cat"),
         ("Mae'r plânt yn mÿnd i'r ÿsgol", "Mae'r plant yn mynd i'r ysgol"),
-        ("The rnodern w0rld", "The modern world"),
+        ("ㄒ卄乇", "the"),
         ("Это хӧрӧшӧ и прӧстӧ", "Это хорошо и просто"),
     ],
 )

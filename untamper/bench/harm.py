@@ -16,6 +16,7 @@ from untamper.defenses import clean_many, load_defenses
 
 # Marks that no word needs. Joiners and variation selectors are not among them, so losing one counts as harm.
 _STRAY_MARKS = re.compile("[\x80-\x9f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_LIGATURES = {code: unicodedata2.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _FLAGGABLE_WORDS = 3
 
 
@@ -70,8 +71,12 @@ def _row(row: HarmRow, honest: list[HonestText], given: list[str], attacked: boo
 
 
 def count_changed_words(original: str, other: str) -> int:
-    """Words of `original` that `other` lacks. Canonical forms, kinds of space and lost stray marks do not count."""
-    ours, theirs = (Counter(unicodedata2.normalize("NFC", text).split()) for text in (original, other))
+    """Words of `original` that `other` lacks.
+
+    Canonical forms, ligatures such as ﬁ, kinds of space and lost stray marks do not count.
+    """
+    plain = (unicodedata2.normalize("NFC", text).translate(_LIGATURES) for text in (original, other))
+    ours, theirs = (Counter(text.split()) for text in plain)
     bare = Counter(filter(None, (_STRAY_MARKS.sub("", word) for word in (ours - theirs).elements())))
     return (bare - (theirs - ours)).total()
 

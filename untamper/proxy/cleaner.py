@@ -29,7 +29,7 @@ _CROWD = 4
 _SHARED_BACKLOG = 16
 _QUEUED_BYTES = 64 << 20
 _BYTES_PER_BATCH_PLACE = 8 << 10
-_WARM_UP_TEXT = "The first rеquest should not wait for the lexicôn of the lan\u200bguage that most requests use."
+_WARM_UP_TEXT = "The first rеquest shou1d not wait f0r the lexicôn of the lan\u200bguage tjat most requests use."
 
 
 class Cleaner:

@@ -8,6 +8,7 @@ import numpy as np
 
 LONGEST_TEXT = 1 << 15
 _BASE = 0x9E3779B97F4A7C15  # Any odd number with well mixed bits would do.
+_LARGE = 1 << 20  # An index of more entries than this has half as many buckets, to save memory.
 _ROW_BITS = np.uint64(20)
 _ROW_MASK = np.uint64((1 << 20) - 1)
 
@@ -50,7 +51,7 @@ class HashIndex:
 
     def __init__(self, hashes: np.ndarray, rows: np.ndarray) -> None:
         self._entries = np.sort(hashes & ~_ROW_MASK | rows.astype(np.uint64))
-        bits = max(len(hashes), 2).bit_length()
+        bits = max(len(hashes), 4).bit_length() - (len(hashes) > _LARGE)
         self._shift = np.uint64(64 - bits)
         self._bounds = np.zeros((1 << bits) + 1, np.int32)
         buckets = (self._entries >> self._shift).view(np.int64)

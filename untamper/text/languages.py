@@ -64,7 +64,7 @@ def commonest_words(language: str, least_zipf: float = _TELLING_ZIPF) -> dict[st
 
 @cache
 def _telling_words(script: str) -> tuple[dict[str, int], np.ndarray]:
-    """Rows of weights with a column for each of the script's languages, and the row for each word. Row zero is empty."""
+    """Each word's row, and the rows of weights, with a column for each language of the script. Row zero is empty."""
     rows: dict[str, int] = {}
     cells: dict[tuple[int, int], float] = {}
     for column, language in enumerate(SCRIPT_LANGUAGES[script]):
@@ -86,7 +86,7 @@ def language_weights(plain_words: Sequence[str], script: str) -> np.ndarray:
 
 
 def guess_language(words: Sequence[str], script: str = LATIN) -> str:
-    """The nearest language of the script that has a lexicon, going by the words as they are written. It may be wrong."""
+    """The nearest language of the script that has a lexicon, by the words as they are written. It may be wrong."""
     totals = np.add.reduce(language_weights(words, script))
     totals[0] += _head_start(words) * (script == LATIN)
     return SCRIPT_LANGUAGES[script][totals.argmax()]

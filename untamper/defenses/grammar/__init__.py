@@ -19,8 +19,8 @@ _NAME = "grammar"
 _CLOSE, _CALLS_PER_WORD = 0.05, 0.12
 _MOST_OPTIONS, _LEAST_CHANCE = 4, 0.01
 _CAUTION = 0.5  # A natural logarithm. A needless change is worse than a missed one.
-# The model's say in a call, beside the restorer's. Having read the web, it is too ready to believe in typos.
-_MODEL_SHARE = 0.75
+# The weight of the restorer's own belief, beside 1 for the model's. Having read the web, that believes in typos.
+_RESTORERS_SAY = 0.3
 
 
 class Grammar(Defense):
@@ -68,9 +68,8 @@ def _options(decoder: Decoder, span: int) -> list[Option]:
     options = []
     for reading in readings[posterior[readings] > _LEAST_CHANCE].tolist():
         edits = write_changes(lattice, changes_in(lattice, np.array([reading])), _NAME, decoder.offset)
-        weight = log(decoder.damage[reading - lattice.written]) - _CAUTION if edits else 0.0
-        weight = _MODEL_SHARE * (weight + log(lattice.mention_gains[reading])) + (1 - _MODEL_SHARE) * log(
-            posterior[reading]
-        )
-        options.append(Option(edits, weight / _MODEL_SHARE))
+        damage = log(decoder.damage[reading - lattice.written]) - _CAUTION if reading >= lattice.written else 0.0
+        # The model reads too few words to see that the text has used this one elsewhere.
+        mentions = log(lattice.mention_gains[reading])
+        options.append(Option(edits, damage + mentions + _RESTORERS_SAY * log(posterior[reading])))
     return options

@@ -1,6 +1,6 @@
 """Lets a language model choose among the readings of a few words, where nothing cheaper can."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from operator import itemgetter
@@ -70,28 +70,24 @@ class Referee:
 
 def _windows(draft: Draft) -> list[str]:
     """Each option of each call, between the words around it as they are best read so far."""
-    edits = sorted(
-        [*draft.edits, *(edit for call in draft.calls for edit in call.options[0].edits)], key=itemgetter(0, 1)
-    )
-    starts = [edit.start for edit in edits]
+    best = [*draft.edits, *(edit for call in draft.calls for edit in call.options[0].edits)]
+    best.sort(key=itemgetter(0, 1))
+    starts = [edit.start for edit in best]
 
-    def edited(start: int, end: int, chosen: Sequence[Edit]) -> str:
-        return apply_edits(draft.text[start:end], [Edit(e.start - start, e.end - start, e.replacement) for e in chosen])
-
-    def best(start: int, end: int, first: int, last: int) -> str:
-        return edited(
-            start,
-            end,
-            [edit for edit in edits[bisect_left(starts, first) : bisect_left(starts, last)] if edit.end <= end],
-        )
+    def edited(start: int, end: int, edits: Sequence[Edit]) -> str:
+        inside = [Edit(first - start, last - start, new) for first, last, new, _ in edits if last <= end]
+        return apply_edits(draft.text[start:end], inside)
 
     windows = []
     for (start, end), options in draft.calls:
-        reach = max(0, start - _WORDS_BEFORE * _LONGEST_WORD)
-        before = " ".join(best(reach, start, reach, start).split(" ")[-_WORDS_BEFORE - 1 :])
-        reach = end + (_WORDS_AFTER + 1) * _LONGEST_WORD
-        after = " ".join(best(end, reach, end + 1, reach).split(" ")[: _WORDS_AFTER + 1])
-        # The model judges a first word better after a break than after nothing.
+        first, last = max(0, start - _WORDS_BEFORE * _LONGEST_WORD), end + (_WORDS_AFTER + 1) * _LONGEST_WORD
+        before = edited(first, start, best[bisect_left(starts, first) : bisect_left(starts, start)])
+        after = edited(end, last, best[bisect_right(starts, end) : bisect_left(starts, last)])
+        before, after = (
+            " ".join(before.split(" ")[-_WORDS_BEFORE - 1 :]),
+            " ".join(after.split(" ")[: _WORDS_AFTER + 1]),
+        )
+        # The model judges a text's first word better after a break than after nothing.
         opening = " " if start > len(before) else "\n"
         windows += [opening + before + edited(start, end, option.edits) + after for option in options]
     return windows

@@ -17,7 +17,8 @@ class Changes:
     """Arrays with a row for each change. Undoing one puts `letters` in the place of `starts` to `ends`.
 
     The letter is `NOTHING` for a character that was inserted. A swap is two rows, and a word that was spaced out has a
-    row for each space. Only the first of those is `counted`.
+    row for each space. Only the first of those is `counted`. `columns` has the letter's place in its candidate, `pairs`
+    numbers each pair of symbol and letter, and `listed` and `general` are the two kinds of `Damage` that it may be.
     """
 
     def __init__(self, candidates: Candidates, spans: Spans, digraphs: np.ndarray, words: Vocabulary) -> None:
@@ -70,23 +71,12 @@ class Changes:
         lengths = np.count_nonzero(used[owners], axis=1)
         spaced = (np.bincount(owners)[owners] == lengths - 1) & (lengths >= _SPACED_OUT_LETTERS)
         self._relabel(splits[spaced], Damage.SPACED_OUT, np.diff(owners[spaced], prepend=-1) != 0)
-        # The reverse of a digraph, such as "m" for "rn", is a lost letter beside a wrong one.
-        for step in (-1, 1) if len(rows) > 1 else ():
-            wrong = (lost & (np.roll(rows, step) == rows) & (np.roll(columns, step) == columns - step)).nonzero()[
-                0
-            ] - step
-            wrong = wrong[(wrong >= 0) & (wrong < len(rows))]
-            first, second = meant[wrong + min(step, 0)], meant[wrong + max(step, 0)]
-            wrong = wrong[digraph_letters(words)[first, second] == symbols.letter[written[wrong]]]
-            self.counted[wrong + step] = False
-            self.listed[wrong], self.listed_share[wrong] = Damage.LOOKALIKE_KEY, SHARES[Damage.LOOKALIKE_KEY] / 2
+        self._join_reversed_digraphs(lost.nonzero()[0], len(rows), symbols.letter, digraph_letters(words))
         # A symbol that stands for the same letter twice in a word is one choice by whoever disguised it.
-        repeatable = (~symbols.is_own[self.symbols] & (self.letters != NOTHING) & (self.ends > self.starts)).nonzero()[
-            0
-        ]
-        firsts = np.unique(self.candidates[repeatable] << 32 | self.pairs[repeatable], return_index=True)[1]
-        self.is_repeat = np.zeros(len(self.pairs), bool)
-        self.is_repeat[np.delete(repeatable, firsts)] = True
+        is_disguise = ~symbols.is_own[self.symbols] & (self.letters != NOTHING) & (self.ends > self.starts)
+        keys = (self.candidates << 32 | self.pairs)[is_disguise]
+        self.is_repeat = is_disguise.copy()
+        self.is_repeat[is_disguise.nonzero()[0][np.unique(keys, return_index=True)[1]]] = False
         self.general_share = SHARES[self.general]
 
     def count(self, chosen: np.ndarray | bool = True) -> np.ndarray:
@@ -96,6 +86,20 @@ class Changes:
     def product(self, factors: np.ndarray) -> np.ndarray:
         """For each candidate, the product over its changes."""
         return np.exp(np.bincount(self.candidates, np.log(factors + 1e-30) * self.counted, self._candidate_count))
+
+    def _join_reversed_digraphs(self, lost: np.ndarray, end: int, written: np.ndarray, digraphs: np.ndarray) -> None:
+        """One letter for a digraph, such as "m" for "rn", is found as a lost letter beside a wrong one."""
+        for step in (-1, 1):
+            rows = lost[(lost + step >= 0) & (lost + step < end)]
+            wrong = rows + step
+            is_pair = (self.candidates[wrong] == self.candidates[rows]) & (
+                self.columns[wrong] == self.columns[rows] + step
+            )
+            first, second = self.letters[np.minimum(rows, wrong)], self.letters[np.maximum(rows, wrong)]
+            is_pair &= digraphs[first, second] == written[self.symbols[wrong]]
+            self.counted[rows[is_pair]] = False
+            self.listed[wrong[is_pair]] = Damage.LOOKALIKE_KEY
+            self.listed_share[wrong[is_pair]] = SHARES[Damage.LOOKALIKE_KEY] / 2
 
     def _relabel(self, rows: np.ndarray, damage: Damage, counted: np.ndarray) -> None:
         self.listed[rows], self.listed_share[rows] = Damage.NONE, 0

@@ -19,12 +19,15 @@ _STARTING_RATE = 0.004
 _UNSEEN_COUNT, _UNSEEN_SHARE = 0.02, 0.002
 _WORDS_PER_LETTER = 0.2
 _EXTRA_LETTERS = 30  # Rates are as if the passage were this much longer, or two words would be enough to learn from.
-# A symbol is read as a letter once it has stood for it twice and in this share of its uses, and is settled at that one.
+# A symbol is read as a letter once it has stood for it more than once, and in the first of these shares of its uses. At
+# the second the passage has shown what it stands for, and at the third no other reading is looked for.
 _LEARNED_COUNT, _LEARNED_SHARE, _SHOWN_SHARE, _SETTLED_SHARE = 1.5, 0.3, 0.6, 0.8
-_REPEAT = 0.03
+_READINGS_OF_A_SYMBOL = 3  # Few symbols stand for more letters than this, as 1 does for l, i and I.
+_REPEAT = 0.03  # The least chance of a swap that the same word has shown already.
+# Keyboard attacks mostly pick words and not letters, which puts each letter of a short word at more risk. A power of 1
+# would be right for those, and of 0 for the others.
 _USUAL_LENGTH, _LENGTH_POWER = 4.5, 0.7
-_CLUSTERED = 3.0
-_READINGS_OF_A_SYMBOL = 3
+_CLUSTERED = 3.0  # Damage comes in clusters if a change is this many times likelier in a word that has one already.
 
 
 class Channel:
@@ -106,7 +109,6 @@ class Channel:
         self._per_opening = self._is_pair / self._openings[changes.letters[counted]]
         counts = changes.count()
         self._is_single = counts == 1
-        # Keyboard attacks mostly pick words and not letters, which puts each letter of a short word at more risk.
         self._by_length = (_USUAL_LENGTH / lattice.lengths.clip(2, 12)) ** (
             _LENGTH_POWER * self._by_words * counts.clip(0, 2)
         )

@@ -74,12 +74,13 @@ _LIKENESSES = {
 }
 # Keys that look like a letter in one of its cases, each followed by those letters.
 _LOOKALIKE_KEYS = {
-    lookalikes.LATIN: "0od 1li 2z 3e 4a 5s 6gb 7t 8bs 9gq @a $s !il |li +t (c <c #h Il li Odq Do Qo ceo ec oc uv vu nh hbn",
+    lookalikes.LATIN: "0od 1li 2z 3e 4a 5s 6gb 7t 8bs 9gq @a $s !il |li +t (c <c #h "
+    "Il li Odq Do Qo ceo ec oc uv vu nh hbn",
     lookalikes.CYRILLIC: "0о 3зэ 4ч 6б 8в 9я @а",
     lookalikes.GREEK: "0ο 8θ 3ε @α",
 }
 # Two letters, and then the one that they pass for together.
-DIGRAPHS = "rnm nnm vvw cld rin iiu lih lck"
+DIGRAPHS = "rnm nnm vvw cld rin iiu lih"
 _KEYBOARDS = {
     lookalikes.LATIN: ("1234567890", "qwertyuiop", "asdfghjkl;", "zxcvbnm,."),
     lookalikes.CYRILLIC: ("1234567890", "йцукенгшщзхъ", "фывапролджэ", "ячсмитьбю"),

@@ -12,6 +12,7 @@ from untamper.defenses.restorer.lattice import Lattice
 from untamper.defenses.restorer.misspelling import misspelling_chances, misspelling_rate
 from untamper.defenses.restorer.notations import in_code, in_notation
 from untamper.defenses.restorer.proposals import Scope, for_keyboard, for_odd_characters
+from untamper.defenses.restorer.signs import SignModel
 from untamper.defenses.restorer.spans import Spans
 from untamper.defenses.restorer.symbols import Symbols
 from untamper.defenses.restorer.tokens import Tokens, count_between
@@ -29,7 +30,9 @@ _NOTATION_SHARE, _NOTATION_CHANCE = 1e-4, 1e-7
 _FIRST_DOUBT = 1e-3
 # What was attacked is taken to be ordinary prose: its usual share of unlisted words counts for this many words.
 _ORDINARY_WEIGHT = 300
+# Beyond two, and beyond this share of its letters, slips leave too little of a word for a candidate to be believed.
 _MOST_WRONG_SHARE = 0.45
+_LONG_WORD, _COMMON_WORD = 6, 1e-5
 _LETTERS_FOR_A_PLAIN_SWAP = 4  # A word with odd characters may have one plain letter wrong in about this many.
 
 
@@ -47,6 +50,7 @@ class Decoder:
         readings = np.where(symbols.is_odd & reads_odd, symbols.first_readings, symbols.letter)
         self.spans = Spans(tokens, symbols, words, readings, over_spaces=not reads_odd)
         self.honest = HonestModel(self.spans, words)
+        self._signs = SignModel(self.spans)
         self.channel = Channel(self.spans, words, reads_odd)
         if sample:
             self.channel.take_from(sample.channel)
@@ -73,7 +77,6 @@ class Decoder:
             candidates = for_keyboard(finder, spans, is_open, self._digraphs, self.channel, in_context)
         changes = Changes(candidates, spans, self._digraphs, self.words)
         self.lattice = lattice = Lattice(spans, self.words, self.honest, candidates, changes)
-        # Beyond that many slips, a candidate has too little in common with what was written to be believed.
         slips = changes.count((changes.listed != Damage.LOOKALIKE_KEY) & (changes.letters != NOTHING))
         self._allowed = (changes.count() > 0) & (slips <= np.maximum(2, _MOST_WRONG_SHARE * lattice.lengths))
         if self._reads_odd:
@@ -99,9 +102,7 @@ class Decoder:
         for step in range(_STEPS + 1):
             self.source, as_unlisted = self.source_chances(self.unlisted, self.standing, _ORDINARY_WEIGHT)
             if is_first and not step:
-                self.source[:count] *= _FIRST_DOUBT ** self.tokens.count(
-                    self.symbols.is_foreign[self.symbols.of_character]
-                )
+                self.source[:count] *= _FIRST_DOUBT ** self.spans.count(self.symbols.is_foreign)[:count]
             self.belief = self.weigh(self.source, self.damage)
             if step in _CONTEXT_STEPS and self.context.update(self.belief):
                 self.belief = self.weigh(self.source, self.damage)
@@ -124,7 +125,7 @@ class Decoder:
         rates = honest.unlisted_rates(unlisted, weight)
         as_unlisted = honest.unlisted_chances(unlisted, rates) + self._notation_chances[:count]
         chances = lattice.listed.copy()
-        chances[:count] += as_unlisted + honest.sign_chances(standing)
+        chances[:count] += as_unlisted + self._signs.chances(standing)
         owners = self.spans.firsts[lattice.candidates.spans[lattice.unlisted]]
         chances[count + lattice.unlisted] = lattice.spellings * rates[owners]
         shares = np.where(honest.words > 0, as_unlisted / (chances[:count] + 1e-300), self.tokens.is_word)
@@ -158,20 +159,19 @@ class Decoder:
         return list(map(Span, offsets[self.spans.starts[spans]].tolist(), offsets[self.spans.ends[spans]].tolist()))
 
     def keep_to_misspellings(self) -> None:
-        """Repair only what a person misspelt, and only words in small letters that no dictionary has."""
-        lattice, owners = self.lattice, self.lattice.candidates.spans
-        written = self.spans.firsts[owners]
-        is_word = self.words.in_dictionary[self.honest.words[written]] | (owners >= lattice.written)
-        is_name = lattice.has_capital[written] & ~lattice.starts_sentence[written]
-        is_name &= (
-            (lattice.lengths < 6)
-            | (self.words.chances[lattice.candidates.words[:, 0]] < 1e-5)
-            | self.words.is_name[self.honest.words[written]]
-            | (lattice.changes.count() > 1)
+        """Repair only what a person misspelt: words that no dictionary has, where one that it has was meant."""
+        lattice, words, owners = self.lattice, self.words, self.lattice.candidates.spans
+        firsts, meant = self.spans.firsts[owners], lattice.candidates.words[:, 0]
+        written = self.honest.words[firsts]
+        is_misspelling = (owners < lattice.written) & ~words.in_dictionary[written] & words.in_dictionary[meant]
+        is_misspelling &= self.spans.count(~self.symbols.is_plain)[owners] == 0
+        # A word with a capital is a name, unless it is no known one and is one slip from a long and common word.
+        has_capital = lattice.has_capital[firsts] & ~lattice.starts_sentence[firsts]
+        is_near = (
+            (lattice.lengths >= _LONG_WORD) & (words.chances[meant] > _COMMON_WORD) & (lattice.changes.count() == 1)
         )
-        is_plain = self.spans.count(~self.symbols.is_plain)[owners] == 0
         self.damage = self.misspelt
-        self.rule_out(is_word | is_name | ~is_plain | ~self.words.in_dictionary[lattice.candidates.words[:, 0]])
+        self.rule_out(~is_misspelling | (has_capital & (words.is_name[written] | ~is_near)))
 
     def edits(self, defense: str) -> list[Edit]:
         return write_changes(self.lattice, changes_in(self.lattice, self.readings), defense, self.offset)

@@ -9,7 +9,6 @@ from untamper.defenses.restorer.decoder import Decoder
 from untamper.defenses.restorer.inference import Belief
 from untamper.defenses.restorer.misspelling import misspelling_chances, misspelling_rate
 from untamper.defenses.restorer.tokens import STACKED, count_between
-from untamper.text import kinds
 from untamper.text.vocabulary import APOSTROPHE, NOTHING
 
 # Ordinary prose that was attacked can be read again nearly word for word, and a formula or an unknown language cannot.
@@ -21,13 +20,13 @@ _MOST_FROM_A_NAME = 0.7
 # times less likely to spell a word, once it has this many.
 _FROM_A_LETTER, _LETTERS_BY_CHANCE = 0.7, 1.0
 _FROM_A_RARE_CHARACTER = 2.5  # One that no alphabet or ordinary formula has.
-_FROM_A_RESEMBLANCE = 1.5
+_FROM_A_RESEMBLANCE = 1.5  # Such as τ for t, in a word of four letters or more.
 # The chance of a word that a writer has used before, as a share of how often they used it.
 _REUSE = 0.1
 # Honest text may be in any language, so the usual share of unlisted words counts for only this many words.
 _HONEST_WEIGHT = 30
 _LEAST_FROM_A_WORD = -0.5
-_COMMON = 1e-6
+_COMMON = 1e-6  # Rarer words than this are in the lexicons of related languages too.
 _FITTING = 2.0  # A word that goes this much better than by chance with its neighbours is believed, whatever it took.
 
 
@@ -94,7 +93,7 @@ def _most_from_odd_characters(decoder: Decoder) -> np.ndarray:
     if not is_odd.any():
         return np.full(len(readings), np.inf)
     lengths = (decoder.spans.ends - decoder.spans.starts)[decoder.belief.chosen]
-    is_guess = are_guesses(decoder) & ~changes.is_repeat
+    is_guess = _are_guesses(decoder) & ~changes.is_repeat
     confirming = lengths - _LETTERS_BY_CHANCE - decoder.count(is_guess) * 2
     most = _FROM_A_LETTER * confirming + np.log10(decoder.context.fits[readings])
     most += _FROM_A_RARE_CHARACTER * decoder.has(is_odd & ~is_guess & symbols.is_rare[changes.symbols])
@@ -109,7 +108,7 @@ def _most_from_odd_characters(decoder: Decoder) -> np.ndarray:
     is_borrowed &= ~decoder.has((changes.listed > Damage.MARKS) | symbols.is_rare[changes.symbols])
     most[is_borrowed] = np.minimum(most[is_borrowed], _MOST_FROM_A_NAME)
     # No one writes a twin among another script's letters, or piles up marks, whatever word that makes.
-    is_blatant = (symbols.kinds[changes.symbols] & kinds.TWIN != 0) | (symbols.marks[changes.symbols] == STACKED)
+    is_blatant = symbols.is_twin[changes.symbols] | (symbols.marks[changes.symbols] == STACKED)
     most[decoder.has(is_blatant & is_odd) & ~decoder.has(is_guess)] = np.inf
     # But a lone letter that is no word is being talked about.
     most[
@@ -118,7 +117,7 @@ def _most_from_odd_characters(decoder: Decoder) -> np.ndarray:
     return most
 
 
-def are_guesses(decoder: Decoder) -> np.ndarray:
+def _are_guesses(decoder: Decoder) -> np.ndarray:
     """Which changes neither a table nor the rest of the passage has shown."""
     changes, symbols = decoder.lattice.changes, decoder.symbols
     return (changes.listed == Damage.NONE) & symbols.is_odd[changes.symbols] & ~decoder.channel.is_shown(changes.pairs)
@@ -153,5 +152,5 @@ def coverage(decoder: Decoder, among: np.ndarray | bool = True) -> float:
     )
     is_common = decoder.words.chances[lattice.first_words[readings]] > _COMMON
     is_read = is_common & (~is_forced | (decoder.context.fits[readings] > _FITTING))
-    is_read &= 2 * decoder.count(are_guesses(decoder)) < (spans.ends - spans.starts)[chosen] + 1
+    is_read &= 2 * decoder.count(_are_guesses(decoder)) < (spans.ends - spans.starts)[chosen] + 1
     return float((weights @ is_read + 1e-9) / (weights.sum() + 1e-9))

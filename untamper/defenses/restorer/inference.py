@@ -29,7 +29,7 @@ def weigh(lattice: Lattice, scores: np.ndarray, inner_fits: np.ndarray) -> Belie
     spans, owners, count = lattice.spans, lattice.owners, lattice.written
     totals = np.bincount(owners, scores, len(spans)) + 1e-300
     likelihoods = np.log(totals[:count])
-    # A token is repaired if all its other readings together outweigh it. Leaving a damaged word is as wrong as any guess.
+    # A token is repaired if all its other readings together outweigh it. Leaving damage is as wrong as any guess.
     merits = scores.copy()
     merits[:count] = np.where(scores[:count] > 0.5 * totals[:count], totals[:count], 0)
     top = np.zeros(len(spans))

@@ -7,25 +7,30 @@ import numpy as np
 from untamper.defenses.restorer.candidates import Candidates
 from untamper.defenses.restorer.changes import Changes
 from untamper.defenses.restorer.damage import Damage
-from untamper.defenses.restorer.honest import HonestModel
+from untamper.defenses.restorer.honest import CODE_CHARACTER, STRAY_CAPITAL, HonestModel
 from untamper.defenses.restorer.spans import Spans
 from untamper.text.hashing import hash_rows
 from untamper.text.kinds import SCRIPT_KINDS
 from untamper.text.sentences import sentences
-from untamper.text.vocabulary import FIRST_DIGIT, SPACE, UNKNOWN, Vocabulary
+from untamper.text.vocabulary import FIRST_DIGIT, FIRST_LETTER, SPACE, UNKNOWN, Vocabulary
 
 # How often a word of each frequency has a capital inside a sentence. Most rare words are names.
 _CAPITAL_FREQUENCIES, _CAPITAL_SHARES = np.log([1e-6, 1e-5, 1e-4, 1e-3]), np.log([0.5, 0.2, 0.05, 0.01])
 # The shares of a word's uses in small letters, in capitals, and in a mixture: if no dictionary has it, and if one does.
 _SMALL, _CAPITALS, _MIXED = np.array([0.05, 1]), np.array([0.3, 0.02]), np.array([0.03, 2e-4])
-_SMALL_NAME = 0.1
+_SMALL_NAME = 0.1  # The share of a name's uses in small letters.
+_CODE_SHARE = 0.03  # Of unlisted candidates: those that are codes or acronyms.
 # The chance of a word that the text has used already, however rare it is elsewhere. Writers and attackers repeat their
 # typos, so a mention makes a word that no dictionary has at most so many times likelier, without and with a capital.
 _MENTION, _MOST_MENTIONS, _MOST_GAIN = 3e-4, 5, np.array([10, 1000])
 
 
 class Lattice:
-    """Readings are each token as it is written, and then the candidates."""
+    """Readings are each token as it is written, and then the candidates. `written` is how many of the first there are.
+
+    For each reading, `owners` has its span, `first_words` and `last_words` what its neighbours see of it, and `listed`
+    its chance as listed words. `unlisted` names the candidates that are none, and `spellings` has their chances.
+    """
 
     def __init__(
         self, spans: Spans, words: Vocabulary, honest: HonestModel, candidates: Candidates, changes: Changes
@@ -33,32 +38,36 @@ class Lattice:
         self.spans, self.vocabulary, self.candidates, self.changes = spans, words, candidates, changes
         self.written = count = len(spans.tokens)
         self.owners = np.append(np.arange(count), candidates.spans)
+        parts = candidates.words
         self.first_words = np.append(honest.words, candidates.words[:, 0])
-        self.last_words = np.append(honest.words, np.where(candidates.words[:, 2], *candidates.words[:, ::-2].T))
+        self.last_words = np.append(honest.words, np.where(parts[:, 2], parts[:, 2], parts[:, 0]))
         self.lengths = np.count_nonzero(candidates.letters, axis=1)
         self._find_cases()
 
-        parts = candidates.words
         chances = np.append(words.chances[honest.words], np.where(parts, words.chances[parts], [0, 1, 1]).prod(1))
         self.listed = chances * self._case_shares(chances)
         self.unlisted = (parts[:, 0] == 0).nonzero()[0]
-        self.spellings = words.spelling_chances(candidates.letters[self.unlisted])
-        self.spellings *= np.where(self.is_mixed[count + self.unlisted], 0.01, 1)
-        is_code = (candidates.letters[self.unlisted] - FIRST_DIGIT < 10).any(1) | self.is_capitals[
-            count + self.unlisted
-        ]
-        self.spellings += is_code * 0.03 * 30.0 ** -self.lengths[self.unlisted]
-        # An unlisted candidate may keep letters that the alphabet lacks, but no signs.
-        kept = spans.symbols.of_character[candidates.sources[self.unlisted].clip(0, spans.end)]
-        self.spellings *= (
-            (spans.symbols.kinds[kept] & SCRIPT_KINDS[words.script] != 0)
-            | (candidates.letters[self.unlisted] != UNKNOWN)
-        ).all(1)
+        self.spellings = self._spelling_chances()
         # The other mentions of each reading, among the tokens as they are written.
         hashes, seen = np.append(honest.hashes, hash_rows(candidates.letters)), np.sort(honest.hashes)
         self.mentions = seen.searchsorted(hashes, "right") - seen.searchsorted(hashes)
         self.mentions[:count] -= 1
         self.mentions[:count] *= spans.count(~spans.symbols.is_plain)[:count] == 0
+
+    def _spelling_chances(self) -> np.ndarray:
+        """The chance of each unlisted candidate, among unlisted words."""
+        letters, rows, symbols = (
+            self.candidates.letters[self.unlisted],
+            self.written + self.unlisted,
+            self.spans.symbols,
+        )
+        chances = self.vocabulary.spelling_chances(letters) * np.where(self.is_mixed[rows], STRAY_CAPITAL, 1)
+        is_code = self.is_capitals[rows] | ((letters >= FIRST_DIGIT) & (letters < FIRST_LETTER)).any(1)
+        chances += is_code * _CODE_SHARE * CODE_CHARACTER ** self.lengths[self.unlisted]
+        # It may keep letters of the script that the alphabet lacks, but no other character that could not be read.
+        kept = symbols.of_character[self.candidates.sources[self.unlisted].clip(0, self.spans.end)]
+        in_script = symbols.kinds[kept] & SCRIPT_KINDS[self.vocabulary.script] != 0
+        return chances * (in_script | (letters != UNKNOWN)).all(1)
 
     def _find_cases(self) -> None:
         """Each reading's pattern of capitals, going by the letters that it keeps."""
@@ -108,7 +117,10 @@ class Lattice:
         return firsts[self.spans.firsts]
 
     def with_mentions(self, chances: np.ndarray) -> np.ndarray:
+        """`chances`, raised for readings that the passage has elsewhere. Keeps the factors in `mention_gains`."""
         gain = _MENTION * np.minimum(self.mentions, _MOST_MENTIONS)
-        most = np.where(self.vocabulary.in_dictionary[self.first_words], 1, chances * _MOST_GAIN[self.has_capital * 1])
+        most = np.where(
+            self.vocabulary.in_dictionary[self.first_words], 1, chances * _MOST_GAIN[self.has_capital.astype(int)]
+        )
         self.mention_gains = 1 + np.minimum(gain, most) / (chances + 1e-300)
         return chances * self.mention_gains

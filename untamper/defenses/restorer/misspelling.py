@@ -32,19 +32,18 @@ for _kind, _share in {
     Damage.ODD_INSERTED: 1e-3,
 }.items():
     _SHARES[_kind] = _share
-_LIKE_SOUND, _DOUBLED, _VOWEL_INSERTED, _HYPHEN_INSERTED, _WEAK_LETTER_LOST, _OWN_ACCENT = (
-    0.08,
-    0.1,
-    0.02,
-    0.05,
-    0.4,
-    0.3,
-)
-_AT_FIRST_LETTER, _VOWELS_SWAPPED = 0.15, 0.7
+# Particular changes that people favour.
+_LIKE_SOUND, _DOUBLED, _VOWEL_INSERTED, _HYPHEN_INSERTED = 0.08, 0.1, 0.02, 0.05
+_VOWEL_OR_DOUBLE_LOST, _VOWELS_SWAPPED, _OWN_ACCENT = 0.4, 0.7, 0.3
+_AT_FIRST_LETTER = 0.15  # A factor on any of those.
+# Outside English the rival is less a poor speller than a related language, or an ending that the lexicon lacks.
 _IN_A_RELATIVE, _IN_AN_ENDING = 0.04, 0.2
-# The commonest misspellings have about this share of their word's uses, and consist of a change with this share.
-_MOST_MISSPELT, _USUAL_SHARE = 0.05, 0.03
-_SPELLING_POWER, _POWER_ELSEWHERE, _USUAL_RATIO = 0.4, 1.3, 0.5
+# What a person writes can be pronounced about as well as what they meant. A change loses by this power of how much less
+# likely it makes the spelling, in English and elsewhere, and the last figure is what it loses on average.
+_POWER_IN_ENGLISH, _POWER_ELSEWHERE, _USUAL_LOSS = 0.4, 1.3, 0.5
+# The commonest misspellings have about this share of their word's uses, and consist of a change with this share. A poor
+# speller makes them up to this many times as often.
+_MOST_MISSPELT, _USUAL_SHARE, _POOREST_SPELLER = 0.05, 0.03, 10
 # A writer's mistakes for each letter before a text has shown its own, which counts for as much as this many letters.
 _USUAL_RATE, _USUAL_WEIGHT = 3e-4, 500
 
@@ -54,10 +53,23 @@ def misspelling_rate(mistakes: float, letter_count: int) -> float:
 
 
 def misspelling_chances(lattice: Lattice, honest: HonestModel) -> Callable[[float], np.ndarray]:
-    """The chance of each candidate's changes, as a function of the writer's mistakes for each letter.
+    """The chance of each candidate's changes, as a function of the writer's mistakes for each letter."""
+    words, candidates, in_english = lattice.vocabulary, lattice.candidates, lattice.vocabulary.language == "en"
+    chances, counts = lattice.changes.product(_shares(lattice)), lattice.changes.count()
+    single = ((candidates.spans < lattice.written) & (candidates.words[:, 2] == 0)).nonzero()[0]
+    ratios = honest.spelling[candidates.spans[single]] / words.spelling_chances(candidates.letters[single])
+    chances[single] *= np.minimum(ratios, 1) ** (_POWER_IN_ENGLISH if in_english else _POWER_ELSEWHERE) / _USUAL_LOSS
+    # The lexicon lists common misspellings, and so says how often they are made.
+    known = np.zeros(len(chances))
+    if in_english:
+        written = honest.words[candidates.spans[single]]
+        shares = words.chances[written] / (words.chances[candidates.words[single, 0]] + 1e-30)
+        is_known = ~words.in_dictionary[written] & ~words.is_name[written] & (words.lengths[written] > 3)
+        known[single] = is_known * (shares < _MOST_MISSPELT) * shares * np.minimum(chances[single] / _USUAL_SHARE, 1)
+    return lambda rate: chances * rate**counts + known * min(max(rate / _USUAL_RATE, 1), _POOREST_SPELLER)
 
-    A rare word that no dictionary has and that is near a far commoner one counts as its misspelling.
-    """
+
+def _shares(lattice: Lattice) -> np.ndarray:
     changes, owners, spans, words = lattice.changes, lattice.candidates.spans, lattice.spans, lattice.vocabulary
     symbols, sounds = spans.symbols, _sounds(words)
     written, meant, kind = symbols.letter[changes.symbols], changes.letters, changes.general
@@ -69,7 +81,7 @@ def misspelling_chances(lattice: Lattice, honest: HonestModel) -> Callable[[floa
     shares[(kind == Damage.ANY_LETTER) & (sounds[written] & sounds[meant] != 0)] = _LIKE_SOUND
     shares[(kind == Damage.LETTER_INSERTED) & is_vowel] = _VOWEL_INSERTED
     shares[(kind == Damage.LETTER_INSERTED) & is_double] = _DOUBLED
-    shares[(kind == Damage.DELETED) & (is_vowel | is_double)] = _WEAK_LETTER_LOST
+    shares[(kind == Damage.DELETED) & (is_vowel | is_double)] = _VOWEL_OR_DOUBLE_LOST
     shares[(symbols.codes[changes.symbols] == ord("-")) & (meant == NOTHING)] = _HYPHEN_INSERTED
     shares[(kind == Damage.SWAPPED) & is_vowel & (sounds[written] & 1 != 0)] = _VOWELS_SWAPPED
     # A slip of the shift key and of a letter at once is as rare as a digit for a letter.
@@ -77,26 +89,10 @@ def misspelling_chances(lattice: Lattice, honest: HonestModel) -> Callable[[floa
     shares[changes.starts == spans.starts[owners[changes.candidates]]] *= _AT_FIRST_LETTER
     shares[(changes.listed == Damage.ACCENT) & symbols.is_own[changes.symbols]] = _OWN_ACCENT
     if words.language != "en":
-        # Here the rival is less a poor speller than a related language, or an ending that the lexicon lacks.
         is_letter = (kind == Damage.ANY_LETTER) | (kind == Damage.LETTER_INSERTED)
         shares[is_letter] = np.maximum(shares[is_letter], _IN_A_RELATIVE)
         shares[is_letter & (changes.ends + 1 >= spans.ends[owners[changes.candidates]])] = _IN_AN_ENDING
-    chances, counts = changes.product(shares), changes.count()
-    # What a person writes can be pronounced about as well as what they meant.
-    single = ((owners < lattice.written) & (lattice.candidates.words[:, 2] == 0)).nonzero()[0]
-    ratios = honest.spelling[owners[single]] / words.spelling_chances(lattice.candidates.letters[single])
-    chances[single] *= (
-        np.minimum(ratios, 1) ** (_SPELLING_POWER if words.language == "en" else _POWER_ELSEWHERE) / _USUAL_RATIO
-    )
-    known = np.zeros(len(chances))
-    if words.language == "en":
-        written, meant = honest.words[owners[single]], lattice.candidates.words[single, 0]
-        shares = words.chances[written] / (words.chances[meant] + 1e-30)
-        is_known = ~words.in_dictionary[written] & ~words.is_name[written] & (words.lengths[written] > 3)
-        known[single] = is_known * (shares < _MOST_MISSPELT) * shares * np.minimum(chances[single] / _USUAL_SHARE, 1)
-    return lambda rate: (
-        chances * rate**counts + np.minimum(known * np.clip(rate / _USUAL_RATE, 1, 10), _MOST_MISSPELT * 10)
-    )
+    return shares
 
 
 @cache

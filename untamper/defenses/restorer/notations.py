@@ -24,6 +24,7 @@ _ALWAYS = re.compile(
             # Verse marks a sounded ending, and older print a second vowel: learnèd, coöperate.
             r"[A-Za-z]{2,}[èéë](?:d|dly|dness|st|th)",
             r"[A-Za-z]*(?:[oO]ö|[eE]ë|[aA][ëï])[a-z]+",
+            # Subscripts that are still characters of their own, and products: aᵢxᵢ, 3×4.
             rf"(?:[A-Za-z{_GREEK}\d]{{1,3}}[{_INDICES}]+)+[A-Za-z\d]?",
             r"\d+(?:[×хx]\d+)+",
             # Dictionaries and readers mark the stress in Cyrillic.
@@ -34,9 +35,10 @@ _ALWAYS = re.compile(
             r"@\w{3,}",
             # A flag is two regional indicators.
             "(?:[\U0001f1e6-\U0001f1ff]{2})+",
-            r"(?:[a-z]\d)+(?<=....)",
-            # Amounts, ordinals and models: 250m, 1st, 5pm, A9, B390.
-            r"\d{2,}[a-zA-Z]{1,3}|\d(?:st|nd|rd|th|[ap]m|[kcm]?[mgl]|bn|x|D|[GKM]B?)|[A-Z]{1,3}\d[A-Z\d]*(?<![A-Z]{2})",
+            # Amounts, ordinals and models: 250m, 1st, 5pm, A9, B390, r2d2.
+            r"(?:[a-z]\d){2,}",
+            r"\d{2,}[a-zA-Z]{1,3}|\d(?:st|nd|rd|th|[ap]m|[kcm]?[mgl]|bn|x|D|[GKM]B?)",
+            r"[A-Z]{1,3}\d[A-Z\d]*(?<![A-Z]{2})",
         ]
     )
 )

@@ -45,7 +45,7 @@ def may_have_typos(text: Text, tag: str | None) -> bool:
         written = text.string.split()
         language = guess_language([w.lower() for w in written[:: len(written) // _SAMPLE_WORDS + 1] if w[1:]], script)
     if language == "en":
-        return np.count_nonzero(text.has(kinds.LATIN)) > _FOREIGN_SHARE * np.count_nonzero(text.has(kinds.LETTER))
+        return bool(text.has(kinds.LATIN).sum() > _FOREIGN_SHARE * text.has(kinds.LETTER).sum())
     return _has_odd_spellings(text, vocabulary(language, "small"))
 
 
@@ -69,7 +69,7 @@ def _has_odd_spellings(text: Text, words: Vocabulary) -> bool:
     places = starts[odd, None] + np.arange(LONGEST_WORD)
     rows = letters.take(places, mode="clip") * (places < ends[odd, None])
     count = np.count_nonzero(words.letter_log_chances(rows).min(1, initial=0) < np.log(_ODD_SPELLING))
-    return count >= _ODD_WORDS + _ODD_SHARE * len(starts)
+    return bool(count >= _ODD_WORDS + _ODD_SHARE * len(starts))
 
 
 @cache

@@ -72,7 +72,7 @@ class SlipTable:
 def _single_slips() -> tuple[Slips, np.ndarray]:
     """With no slip first, and with how many letters each adds."""
     plain, closed, is_open = np.arange(_WIDTH), np.zeros(_WIDTH, bool), np.eye(_WIDTH, dtype=bool)
-    rows = [(plain, closed, 0, 0)]
+    rows: list[tuple[np.ndarray | list[int], np.ndarray, int, int]] = [(plain, closed, 0, 0)]
     for at in range(LONGEST_WORD):
         rows += [
             (_swapped([at]), closed, at + 2, 0),

@@ -49,6 +49,7 @@ class Symbols:
         self.is_own &= self.marks == 0
         self.is_foreign = self.is_odd & ~self.is_own
         self.is_plain = self.is_own | (self.letter == APOSTROPHE)
+        self.is_twin = self.kinds & kinds.TWIN != 0
         self.is_letter = self.kinds & kinds.LETTER != 0
         self.is_digit = (self.letter >= FIRST_DIGIT) & (self.letter < FIRST_LETTER)
 

@@ -1,18 +1,19 @@
 """Turns look-alike letters, accented ones too, and unknown signs back into the word that was meant.
 
-Most honest texts end at `triage`, and the two commonest attacks at `sweep`. The restorer decodes the rest, and
-`verdict` decides what to repair and whether to flag. `strays` takes what is left in a text of another script.
+Most honest texts end at `triage`, and the two commonest attacks at `sweep`. The restorer decodes the rest,
+`verdict` decides what to repair, and `flagging` whether to flag. `strays` takes what is left in other scripts.
 """
 
 from operator import itemgetter
 
 from untamper.defenses.base import NO_REPAIR, Repair, RuleDefense, evidence_from
 from untamper.defenses.restorer import Scope, decode
+from untamper.defenses.skeleton.flagging import ADDED_ACCENTS, LOOKALIKE_LETTERS
 from untamper.defenses.skeleton.punctuation import repair_punctuation
 from untamper.defenses.skeleton.strays import STRAY_KINDS, repair_strays
 from untamper.defenses.skeleton.sweep import sweep_accents, sweep_twins
 from untamper.defenses.skeleton.triage import has_suspect_words
-from untamper.defenses.skeleton.verdict import ADDED_ACCENTS, LOOKALIKE_LETTERS, judge
+from untamper.defenses.skeleton.verdict import judge
 from untamper.text import kinds
 from untamper.text.scan import Text
 

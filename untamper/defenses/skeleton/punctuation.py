@@ -7,7 +7,7 @@ import numpy as np
 
 from untamper.defenses.base import NO_REPAIR, Repair, evidence_from
 from untamper.defenses.restorer.tokens import residue
-from untamper.defenses.skeleton.verdict import ENOUGH_WORDS
+from untamper.defenses.skeleton.flagging import ENOUGH_WORDS
 from untamper.text import kinds
 from untamper.text.edits import Edit
 from untamper.text.lookalikes import PUNCTUATION_FORMS, STYLED_FORMS

@@ -8,7 +8,7 @@ import numpy as np
 from untamper.defenses.base import NO_REPAIR, Repair, evidence_from
 from untamper.defenses.respelling import respell
 from untamper.defenses.respelling.languages import find_languages
-from untamper.defenses.skeleton.verdict import LOOKALIKE_LETTERS
+from untamper.defenses.skeleton.flagging import LOOKALIKE_LETTERS
 from untamper.text import kinds
 from untamper.text.edits import Edit
 from untamper.text.scan import Text
@@ -18,7 +18,7 @@ STRAY_KINDS = kinds.RARE_FORM | kinds.FOREIGN
 # Formulas and quotations use a few such characters again and again. A marker draws on the whole table.
 _FEWEST_DIFFERENT = 7
 _SMALLEST_SHARE = 0.015
-# A disguised text takes few scripts to write once its look-alikes are set aside. Noise takes many, and is slow to spell.
+# A disguised text takes few scripts to write once its look-alikes are set aside. Noise takes many, and is slow.
 _SAMPLE_LENGTH, _MOST_SCRIPTS = 1000, 4
 _KEPT_SIGNS = frozenset(kinds.TYPESET_PUNCTUATION + "—…«»„")
 

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from untamper.defenses.base import Repair, evidence_from
-from untamper.defenses.skeleton.verdict import ADDED_ACCENTS, ENOUGH_WORDS, LOOKALIKE_LETTERS
+from untamper.defenses.skeleton.flagging import ADDED_ACCENTS, ENOUGH_WORDS, LOOKALIKE_LETTERS
 from untamper.text import kinds
 from untamper.text.edits import make_edits
 from untamper.text.hashing import LONGEST_TEXT, hash_stretches

@@ -58,7 +58,7 @@ def _has_unlisted_signs(text: Text) -> bool:
     if (is_sign[:-1] & is_letter[1:]).any():
         return True
     is_sign &= ~text.has(kinds.EMOJI)  # People put those straight after words, and in rows.
-    return np.count_nonzero(is_sign[1:] & (is_sign | is_letter)[:-1]) > 1
+    return bool(np.count_nonzero(is_sign[1:] & (is_sign | is_letter)[:-1]) > 1)
 
 
 def _has_odd_accents(text: Text, tag: str | None) -> bool:
