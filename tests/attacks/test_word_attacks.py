@@ -86,7 +86,7 @@ def test_a_link_of_a_chain_can_keep_its_own_rate():
 
 @pytest.mark.parametrize("source", ["", "/homoglyph:confusables"])
 def test_the_cleaner_leaves_the_adaptive_attacks_edits_in(source):
-    attacked = attack(f"adaptive:unicode{source}", NEWS, 0.05)
+    attacked = attack(f"adaptive:standard{source}", NEWS, 0.05)
     assert attacked.edits
     assert clean(attacked.text).text.split() == attacked.text.split() != NEWS.split()
     assert clean(attack("homoglyph", NEWS, 0.05).text).text.split() == NEWS.split()

@@ -139,4 +139,4 @@ def test_bench_harm_counts_by_language(tmp_path):
 def test_bench_speed_times_every_cleaning_case(tmp_path):
     assert untamper("bench", "speed", "--part", "cleaning", "--limit", 1, "--out", tmp_path).returncode == 0
     rows = json.loads((tmp_path / "results.json").read_text())["rows"]
-    assert {"Russian", "French", "English, 5% twins"} <= {row["case"] for row in rows if row["contender"] == "untamper"}
+    assert {"Russian", "French", "English, 5% twins"} <= {row["case"] for row in rows if row["contender"] == "standard"}

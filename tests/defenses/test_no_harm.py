@@ -103,8 +103,8 @@ def test_papers_and_yoruba_and_igbo_are_unharmed(public_data, name):
     assert_all_but_untouched([json.loads(line)["text"] for line in lines])
 
 
-def test_pinyin_is_unharmed_alone_and_as_glosses():
-    chinese = [item.text for item in load_honest_texts([])["zh-Hans"]]
+def test_pinyin_is_unharmed_alone_and_as_glosses(public_data):
+    chinese = [item.text for item in load_honest_texts([public_data / "multilingual"])["zh-Hans"]]
     pinyin = [" ".join(lazy_pinyin(text, Style.TONE)) for text in chinese]
     glosses = [
         " ".join(f"{word} ({gloss})" if place % 9 == 0 else word for place, (word, gloss) in enumerate(pairs))

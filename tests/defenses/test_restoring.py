@@ -105,8 +105,8 @@ def test_a_word_with_no_sure_repair_is_left_and_listed():
 
 
 def test_a_stated_language_settles_a_short_text():
-    assert clean("Stráße", language="de-AT").text == "Straße"
-    assert clean("oňly", language="yo").text == "oňly"
+    assert clean("Regìerung Stráße", language="de-AT").text == "Regierung Straße"
+    assert clean("Regìerung Stráße", language="yo").text == "Regìerung Stráße"
 
 
 def test_an_attacked_passage_is_repaired_beside_an_honest_one_in_another_language():

@@ -22,7 +22,7 @@ from untamper.defenses.patch import Typos
         ("He read it word ,word for word.", "He read it word, word for word."),
         ("Th3 c0mmitt33 m3t in $ydney 0n Tu3sday.", "The committee met in Sydney on Tuesday."),
         ("Many shoppe.rs wa-ited out*side the sto,re.", "Many shoppers waited outside the store."),
-        ("The fivm is relakncjing its wvbsitq next month.", "The firm is relaunching its website next month."),
+        ("The compavy is relakncjing its wvbsitq next month.", "The company is relaunching its website next month."),
         (DAMAGED + "Most ofthe money is from the gov ernment.", RESTORED + "Most of the money is from the government."),
         (DAMAGED + "Ms Vrashenko spoke. Then Vrashqnko left.", RESTORED + "Ms Vrashenko spoke. Then Vrashenko left."),
     ],

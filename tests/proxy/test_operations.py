@@ -232,5 +232,5 @@ def test_the_command_checks_and_refuses_in_one_line(proxy, upstream):
         done = subprocess.run(command, capture_output=True, text=True, env=environment(), timeout=60)
         return done.returncode, done.stdout + done.stderr
 
-    assert run("--service", "tei", "--check") == (0, "The settings are valid: service tei, defenses unicode.\n")
+    assert run("--service", "tei", "--check") == (0, "The settings are valid: service tei, defenses standard.\n")
     assert run("--port", proxy.port) == (1, f"error: cannot listen on 127.0.0.1:{proxy.port}: Address already in use\n")

@@ -13,16 +13,17 @@ from untamper.defenses.restorer.tokens import Tokens, tokenize
 from untamper.text.edits import Edit, Span
 from untamper.text.languages import LANGUAGES
 from untamper.text.scan import Text
-from untamper.text.sentences import sentences
+from untamper.text.sentences import sentences, small_starts
 from untamper.text.vocabulary import vocabulary
 
 _NAME = "case"
 _FIRST_LETTER_SHARE = 0.8  # Of flips.
-# Many people leave capitals out, so only one too many is evidence: in a word this common, and not in a title.
-_COMMON = 1e-4
+# Many people leave capitals out, so only one too many is evidence. One that is not in a title counts in full in a word
+# with the second of these chances, and not at all in a word with the first, which may well be a name.
+_CHANCES = np.log([1e-6, 1e-4])
 # The text is read for flips if it has this many such capitals, and this share of its words besides. Those are a part
 # of all the flips, since the others fall on rarer words and on capitals.
-_FEWEST_ODD, _ODD_SHARE, _SEEN_SHARE = 2, 0.01, 0.4
+_FEWEST_ODD, _ODD_SHARE, _SEEN_SHARE = 1.5, 0.005, 0.4
 _LEAST_RATE = 0.02  # Fewer flips than in this share of the words are a writer's stray slips.
 
 
@@ -60,34 +61,32 @@ def _flips(tokens: Tokens, offset: int) -> list[Call]:
     if not len(tokens):
         return []
     words, written = vocabulary("en"), tokens.strings(tokens.starts, tokens.ends)
-    starts = tokens.characters.offsets[tokens.starts]
+    starts, string = tokens.characters.offsets[tokens.starts], tokens.characters.text.string
     found = words.find_words(written)
     is_name = words.is_name[found] | ~words.in_dictionary[found]
-    is_first = np.isin(
-        np.arange(len(starts)), starts.searchsorted([s for s, _ in sentences(tokens.characters.text.string)])
-    )
+    firsts = [start for start, _ in sentences(string)] + small_starts(string)
+    is_first = np.isin(np.arange(len(starts)), starts.searchsorted(firsts))
     has_capital = np.array([word[0].isupper() for word in written])
     is_mixed = np.array([not word.isupper() and word[1:] != word[1:].lower() for word in written])
+    is_acronym = np.array([word.isupper() and word != "A" for word in written])
     is_inside = has_capital & ~is_first
-    in_title = np.roll(is_inside, 1) | np.roll(is_inside, -1) | ~tokens.follows_space
-    is_odd = ~is_name & (is_mixed | (is_inside & ~in_title & (words.chances[found] > _COMMON)))
-    is_odd &= [not word.isupper() or word == "A" for word in written]
-    if (odd := np.count_nonzero(is_odd)) < _FEWEST_ODD + _ODD_SHARE * len(written):
+    by_capital = np.roll(is_inside, 1) | np.roll(is_inside, -1)
+    is_odd = ~is_name & ~is_acronym & (is_mixed | (is_inside & ~by_capital & tokens.follows_space))
+    odd = np.interp(np.log(words.chances[found[is_odd]]), _CHANCES, [0, 1]).sum()
+    if odd < _FEWEST_ODD + _ODD_SHARE * len(written):
         return []
     odds = log(min(odd / _SEEN_SHARE / len(written), 0.5))
     # A capital is in doubt inside a sentence, and a small letter where a name or a sentence starts.
-    in_doubt = np.where(has_capital, is_inside & ~words.is_name[found], is_first | is_name | np.roll(is_inside, 1))
+    in_doubt = is_mixed | np.where(has_capital, is_inside & ~words.is_name[found], is_first | is_name | by_capital)
     calls = []
-    for index in (in_doubt | is_mixed | ~has_capital & np.roll(is_inside, -1)).nonzero()[0].tolist():
-        word, start = written[index], offset + starts.item(index)
+    for index in in_doubt.nonzero()[0].tolist():
+        word, start, kept = written[index], offset + starts.item(index), Option([], 0.0)
         flips = [
             Option([Edit(start + at, start + at + 1, word[at].swapcase(), _NAME)], odds + log(share))
             for at, share in _flippable(word)
         ]
-        kept = Option([], 0.0)
-        calls += [Call(Span(start, start + len(word)), [*flips, kept] if is_odd[index] else [kept, *flips])] * bool(
-            flips
-        )
+        if flips:
+            calls.append(Call(Span(start, start + len(word)), [*flips, kept] if is_odd[index] else [kept, *flips]))
     return calls
 
 

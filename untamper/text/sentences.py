@@ -17,9 +17,15 @@ SENTENCE_GAP = re.compile(
     rf"|(?:(?<=[{_STOPS_WITHOUT_SPACE}])|(?<=[{_STOPS_WITHOUT_SPACE}]{_CLOSER}))"
     rf"(?!{_CLOSER}|[{_STOPS_WITHOUT_SPACE}])\s*+(?=\S)"
 )
+_SMALL_START = re.compile(r"[.!?](?<=[a-z]{3}.)(?<!etc.) (?=[a-z])")
 
 
 def sentences(text: str) -> list[Span]:
     start, end = len(text) - len(text.lstrip()), len(text.rstrip())
     gaps = (edge for gap in SENTENCE_GAP.finditer(text, start, end) for edge in gap.span())
     return [Span(*span) for span in list(pairwise([start, *gaps, end]))[::2]] if start < end else []
+
+
+def small_starts(text: str) -> list[int]:
+    """Where a sentence seems to start with a small letter, which `sentences` does not take for one."""
+    return [stop.end() for stop in _SMALL_START.finditer(text)]

@@ -115,7 +115,7 @@ def test_the_default_plan_has_the_papers_attacks_behind_each_defense():
     attacks, defenses, detectors = map(set, zip(*cells, strict=True))
     missing = {(a, name) for a in attacks for d in defenses for name in detectors if (a, d, name) not in cells}
     assert missing == {("in-context", "kgw"), ("substituted-generation", "kgw")}
-    assert len(detectors) >= 8 and defenses == {"none", "unicode", "full"}
+    assert len(detectors) >= 8 and defenses == {"none", "standard", "full"}
 
 
 def test_the_expected_time_grows_with_the_run():

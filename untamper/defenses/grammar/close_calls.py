@@ -3,7 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import chain, islice
 from operator import itemgetter
+from os.path import commonprefix
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -56,9 +58,7 @@ class Referee:
 
     def settle(self, drafts: Sequence[Draft]) -> list[list[Edit]]:
         """All the edits for each draft. The scorer runs the words that a call's readings share only once."""
-        windows = [window for draft in drafts for window in _windows(draft)]
-        # With no window too, so that a server has its model loaded before the first text that needs it.
-        scores = (stats.logprob.sum() for stats in self._scorer.score(windows))
+        scores = iter(self._log_chances([windows for draft in drafts for windows in _windows(draft)]))
         settled = []
         for draft in drafts:
             edits = list(draft.edits)
@@ -67,8 +67,19 @@ class Referee:
             settled.append(sorted(edits, key=itemgetter(0, 1)))
         return settled
 
+    def _log_chances(self, calls: Sequence[Sequence[str]]) -> list[float]:
+        """That of each window, from the first token at which its call's windows differ."""
+        from untamper.scoring.loading import tokenize  # Loads torch.
 
-def _windows(draft: Draft) -> list[str]:
+        # The scorer is asked for with no call too, so that a server has it loaded before the first text that needs it.
+        scorer, windows = self._scorer, list(chain.from_iterable(calls))
+        rows = iter(tokenize(scorer.tokenizer, windows, add_special_tokens=False).input_ids if windows else ())
+        groups = [list(islice(rows, len(call))) for call in calls]
+        starts = [min(len(commonprefix(group)), min(map(len, group)) - 1) for group in groups for _ in group]
+        return [float(row.sum()) for row in scorer.logprobs(list(chain.from_iterable(groups)), starts)]
+
+
+def _windows(draft: Draft) -> list[list[str]]:
     """Each option of each call, between the words around it as they are best read so far."""
     best = [*draft.edits, *(edit for call in draft.calls for edit in call.options[0].edits)]
     best.sort(key=itemgetter(0, 1))
@@ -83,13 +94,11 @@ def _windows(draft: Draft) -> list[str]:
         first, last = max(0, start - _WORDS_BEFORE * _LONGEST_WORD), end + (_WORDS_AFTER + 1) * _LONGEST_WORD
         before = edited(first, start, best[bisect_left(starts, first) : bisect_left(starts, start)])
         after = edited(end, last, best[bisect_right(starts, end) : bisect_left(starts, last)])
-        before, after = (
-            " ".join(before.split(" ")[-_WORDS_BEFORE - 1 :]),
-            " ".join(after.split(" ")[: _WORDS_AFTER + 1]),
-        )
+        before = " ".join(before.split(" ")[-_WORDS_BEFORE - 1 :])
+        after = " ".join(after.split(" ")[: _WORDS_AFTER + 1])
         # The model judges a text's first word better after a break than after nothing.
         opening = " " if start > len(before) else "\n"
-        windows += [opening + before + edited(start, end, option.edits) + after for option in options]
+        windows.append([opening + before + edited(start, end, option.edits) + after for option in options])
     return windows
 
 

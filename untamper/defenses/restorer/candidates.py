@@ -17,6 +17,7 @@ from untamper.text.vocabulary import NOTHING, UNKNOWN, Vocabulary
 # one in the same word where damage comes in clusters, and the most that context makes one word likelier than another.
 _SLIP, _CLUSTERED_SLIP, _MOST_FROM_CONTEXT = 3e-3, 0.1, 1000
 _MOST_CANDIDATES = 10
+_LOSS_FACTOR = 8  # There is one way to lose a letter, and there are many to get it wrong.
 # A word that is commoner than the first is not worth a slow search for something better. One that is commoner than the
 # second is not two words, or another word with two slips.
 _RARE, _COMMON = 1e-6, 1e-4
@@ -87,6 +88,7 @@ class Finder:
             queries, found, ways = table.undo(self._letters[spans], slip_index(self._words))
             spans, hopes = spans[queries], self._words.chances[found] * np.float64(chance)
             np.maximum.at(best, spans, hopes)
+            hopes *= np.where(self._words.lengths[found] > self._lengths[spans], _LOSS_FACTOR, 1)
             kept = (hopes * _MOST_FROM_CONTEXT > best[spans]).nonzero()[0]
             columns.append((spans[kept], found[kept], hopes[kept], table.sources.take(ways[kept], axis=0)))
         spans, found, hopes, sources = map(np.concatenate, zip(*columns, strict=True))

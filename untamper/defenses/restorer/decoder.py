@@ -17,6 +17,7 @@ from untamper.defenses.restorer.spans import Spans
 from untamper.defenses.restorer.symbols import Symbols
 from untamper.defenses.restorer.tokens import Tokens, count_between
 from untamper.defenses.restorer.writing import changes_in, write_changes
+from untamper.text import kinds
 from untamper.text.edits import Edit, Span
 from untamper.text.vocabulary import NOTHING, Vocabulary
 
@@ -86,7 +87,12 @@ class Decoder:
             is_misread |= symbols.has_accent[changes.symbols] & (changes.listed == Damage.GLYPH)
             forced = changes.count(~is_odd | (is_misread & (not in_context)))
             most_forced = (lattice.lengths + 2) // _LETTERS_FOR_A_PLAIN_SWAP * in_context
+            # A styled letter says which one it is, so it is no reason to doubt itself or the rest of its word.
+            is_styled = symbols.kinds[changes.symbols] & kinds.STYLED != 0
+            most_forced *= changes.count(is_odd & ~is_styled) > 0
             self._allowed = (changes.count(is_odd) > 0) & (forced <= most_forced)
+            is_unlisted = (changes.listed == Damage.NONE) | (changes.listed == Damage.GLYPH)
+            self._allowed &= changes.count(is_styled & symbols.is_lookalike[changes.symbols] & is_unlisted) == 0
 
         if is_first:  # Later readings are learned, and would make a notation seem readable.
             self.in_notation = in_notation(spans, finder.is_common)

@@ -11,7 +11,7 @@ from untamper.defenses.restorer.honest import CODE_CHARACTER, STRAY_CAPITAL, Hon
 from untamper.defenses.restorer.spans import Spans
 from untamper.text.hashing import hash_rows
 from untamper.text.kinds import SCRIPT_KINDS
-from untamper.text.sentences import sentences
+from untamper.text.sentences import sentences, small_starts
 from untamper.text.vocabulary import FIRST_DIGIT, FIRST_LETTER, SPACE, UNKNOWN, Vocabulary
 
 # How often a word of each frequency has a capital inside a sentence. Most rare words are names.
@@ -19,6 +19,7 @@ _CAPITAL_FREQUENCIES, _CAPITAL_SHARES = np.log([1e-6, 1e-5, 1e-4, 1e-3]), np.log
 # The shares of a word's uses in small letters, in capitals, and in a mixture: if no dictionary has it, and if one does.
 _SMALL, _CAPITALS, _MIXED = np.array([0.05, 1]), np.array([0.3, 0.02]), np.array([0.03, 2e-4])
 _SMALL_NAME = 0.1  # The share of a name's uses in small letters.
+_SMALL_START_SHARE = 0.03  # Of sentences, in a passage where most start with a capital.
 _CODE_SHARE = 0.03  # Of unlisted candidates: those that are codes or acronyms.
 # The chance of a word that the text has used already, however rare it is elsewhere. Writers and attackers repeat their
 # typos, so a mention makes a word that no dictionary has at most so many times likelier, without and with a capital.
@@ -103,6 +104,7 @@ class Lattice:
         shares = np.where(
             self.has_capital, np.where(is_free, 1, shares), np.where(is_name, _SMALL_NAME, _SMALL[vouched])
         )
+        shares[self._starts[1][self.owners]] *= _SMALL_START_SHARE
         # A first letter that was changed may have been of either case.
         shares[self.is_open] = 1
         return np.where(self.is_mixed, _MIXED[vouched], np.where(self.is_capitals, _CAPITALS[vouched], shares))
@@ -110,11 +112,18 @@ class Lattice:
     @cached_property
     def starts_sentence(self) -> np.ndarray:
         """For each span."""
+        return self._starts.any(0)
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        """A row of the spans that start a sentence as usual, and a row of those that seem to have lost their capital."""
         characters = self.spans.tokens.characters
-        starts = characters.offsets[self.spans.tokens.starts]
-        firsts = np.zeros(self.written + 1, bool)
-        firsts[starts.searchsorted([start for start, _ in sentences(characters.text.string)])] = True
-        return firsts[self.spans.firsts]
+        starts, string = characters.offsets[self.spans.tokens.starts], characters.text.string
+        usual, small = [start for start, _ in sentences(string)], small_starts(string)
+        firsts = np.zeros((2, self.written + 1), bool)
+        firsts[0, starts.searchsorted(usual)] = True
+        firsts[1, starts.searchsorted(small)] = len(small) < len(usual)
+        return firsts[:, self.spans.firsts]
 
     def with_mentions(self, chances: np.ndarray) -> np.ndarray:
         """`chances`, raised for readings that the passage has elsewhere. Keeps the factors in `mention_gains`."""

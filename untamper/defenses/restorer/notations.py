@@ -34,7 +34,7 @@ _ALWAYS = re.compile(
             # A mention of a user.
             r"@\w{3,}",
             # A flag is two regional indicators.
-            "(?:[\U0001f1e6-\U0001f1ff]{2})+",
+            "[A-Za-z]*(?:[\U0001f1e6-\U0001f1ff]{2})+[\U0001f300-\U0001faff]*",
             # Amounts, ordinals and models: 250m, 1st, 5pm, A9, B390, r2d2.
             r"(?:[a-z]\d){2,}",
             r"\d{2,}[a-zA-Z]{1,3}|\d(?:st|nd|rd|th|[ap]m|[kcm]?[mgl]|bn|x|D|[GKM]B?)",
@@ -75,10 +75,10 @@ def in_notation(spans: Spans, is_readable: np.ndarray) -> np.ndarray:
 # Backticks mark code, and a prompt marks a line of it. Then come addresses, paths, options and calls.
 _CODE = re.compile(
     r"```[^`]{0,4000}+```|`[^`\n]{1,200}+`|^[ \t]*+(?:>>>|\$) .*"
-    r"|(?<!\S)(?:(?=\S{0,200}?(?:://|www\.|@\w++\.\w\w|/[\w.-]++/|::|\(\)))|--?[a-z]|#\w{4})\S++",
+    r"|(?<!\S)(?:(?=\S{0,200}?(?:://|www\.|@\w++\.\w\w|/[\w.-]++/|::|[a-z]\((?!s\))\w*+\)))|--?[a-z]|#\w{4})\S++",
     re.M,
 )
-_MAY_BE_CODE = re.compile(r"[`/@#]|>>>|\$ |www\.|::|\(\)| --?[a-z]")
+_MAY_BE_CODE = re.compile(r"[`/@#]|>>>|\$ |www\.|::|[a-z]\(| --?[a-z]")
 
 
 def in_code(tokens: Tokens) -> np.ndarray:

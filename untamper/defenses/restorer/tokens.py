@@ -154,7 +154,10 @@ def tokenize(text: Text) -> Tokens:
         in_word[:-1] &= ~(text.has(kinds.FOREIGN | kinds.STYLED) & text.at_home)[characters.offsets[:-1]]
     is_gap = found & (kinds.WHITE_SPACE | kinds.INVISIBLE) != 0
     if text.present & kinds.FOREIGN:
-        is_gap[:-1] |= in_another_script(text)[characters.offsets[:-1]]
+        is_other = np.append(in_another_script(text)[characters.offsets[:-1]], False)
+        is_gap |= is_other
+        # One letter or sign on such a word belongs to it: a script may borrow either, as Adlam does the Arabic comma.
+        is_gap |= np.roll(is_gap, 1) & np.roll(is_gap, -1) & (np.roll(is_other, 1) | np.roll(is_other, -1))
         in_word &= ~is_gap
     if text.present & kinds.EMOJI:  # A letter before a selector is an emoji.
         is_gap[:-1] |= codes[1:] == 0xFE0F

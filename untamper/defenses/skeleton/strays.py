@@ -43,7 +43,8 @@ def _stray_positions(text: Text) -> np.ndarray:
     rare = (found[1:-1] & (kinds.RARE_FORM | kinds.STYLED | kinds.PRESENTATION) == kinds.RARE_FORM) & lettered[2:]
     plain = lettered & ~text.has(kinds.RARE_FORM)
     rare &= plain[:-2] & np.append(False, plain)[:-3]  # In a formula they follow single letters, as in aᵢxᵢ.
-    alone = (found[1:-1] & kinds.FOREIGN != 0) & (scripts[1:-1] != scripts[:-2]) & (scripts[1:-1] != scripts[2:])
+    alone = found[1:-1] & (kinds.FOREIGN | kinds.STYLED) == kinds.FOREIGN
+    alone &= (scripts[1:-1] != scripts[:-2]) & (scripts[1:-1] != scripts[2:])
     alone &= ~text.has(kinds.MARK)[:-2]  # Arabic and Hebrew may have a vowel mark on every letter.
     return ((rare | alone) & lettered[:-2]).nonzero()[0] + 1
 
