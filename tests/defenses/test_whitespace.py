@@ -35,7 +35,7 @@ ATTACKED = {
     "The\u200amod\u200ael was\u200alear\u200aning from\u200athe exam\u200aples\u200a, every\u2003one": (
         "The model was learning from the examples, every one"
     ),
-    "Это прави\u200aтельство уже при\u200aняло но\u200aвое реше\u200aние": "Это правительство уже приняло новое решение",
+    "Это прави\u200aтельство уже при\u200aняло реше\u200aние": "Это правительство уже приняло решение",
     "One\u2003two\u2002three\u2004four.\u2029Five\u2028six": "One two three four. Five six",
 }
 

@@ -21,10 +21,13 @@ _FIRST_LETTER_SHARE = 0.8  # Of flips.
 # Many people leave capitals out, so only one too many is evidence. One that is not in a title counts in full in a word
 # with the second of these chances, and not at all in a word with the first, which may well be a name.
 _CHANCES = np.log([1e-6, 1e-4])
+_FUNCTION_WORD = 5e-4  # A commoner word than this is never a name.
 # The text is read for flips if it has this many such capitals, and this share of its words besides. Those are a part
 # of all the flips, since the others fall on rarer words and on capitals.
 _FEWEST_ODD, _ODD_SHARE, _SEEN_SHARE = 1.5, 0.005, 0.4
-_LEAST_RATE = 0.02  # Fewer flips than in this share of the words are a writer's stray slips.
+# Fewer flips than in the first share of the words are a writer's stray slips. A short text may suggest more than the
+# second, and is not believed.
+_LEAST_RATE, _HIGHEST_RATE = 0.02, 0.2
 
 
 class Case(Defense):
@@ -63,7 +66,8 @@ def _flips(tokens: Tokens, offset: int) -> list[Call]:
     words, written = vocabulary("en"), tokens.strings(tokens.starts, tokens.ends)
     starts, string = tokens.characters.offsets[tokens.starts], tokens.characters.text.string
     found = words.find_words(written)
-    is_name = words.is_name[found] | ~words.in_dictionary[found]
+    is_known = words.is_name[found]
+    is_name = is_known | ~words.in_dictionary[found]
     firsts = [start for start, _ in sentences(string)] + small_starts(string)
     is_first = np.isin(np.arange(len(starts)), starts.searchsorted(firsts))
     has_capital = np.array([word[0].isupper() for word in written])
@@ -71,13 +75,18 @@ def _flips(tokens: Tokens, offset: int) -> list[Call]:
     is_acronym = np.array([word.isupper() and word != "A" for word in written])
     is_inside = has_capital & ~is_first
     by_capital = np.roll(is_inside, 1) | np.roll(is_inside, -1)
-    is_odd = ~is_name & ~is_acronym & (is_mixed | (is_inside & ~by_capital & tokens.follows_space))
+    # A word that has a capital at most of several mentions, such as "the Government", has it by the writer's wish.
+    same = np.unique(found, return_inverse=True)[1]
+    is_habit = np.bincount(same, is_inside)[same] > np.maximum(1, np.bincount(same)[same] / 2)
+    is_habit &= words.chances[found] < _FUNCTION_WORD
+    is_odd = ~is_name & ~is_acronym & (is_mixed | (is_inside & ~by_capital & ~is_habit & tokens.follows_space))
     odd = np.interp(np.log(words.chances[found[is_odd]]), _CHANCES, [0, 1]).sum()
     if odd < _FEWEST_ODD + _ODD_SHARE * len(written):
         return []
-    odds = log(min(odd / _SEEN_SHARE / len(written), 0.5))
+    odds = log(min(odd / _SEEN_SHARE / len(written), _HIGHEST_RATE))
     # A capital is in doubt inside a sentence, and a small letter where a name or a sentence starts.
-    in_doubt = is_mixed | np.where(has_capital, is_inside & ~words.is_name[found], is_first | is_name | by_capital)
+    in_doubt = is_mixed | np.where(has_capital, is_inside & ~is_known & ~is_habit, is_first | is_name | by_capital)
+    is_likely = is_odd | (~has_capital & (is_first | is_known))
     calls = []
     for index in in_doubt.nonzero()[0].tolist():
         word, start, kept = written[index], offset + starts.item(index), Option([], 0.0)
@@ -86,7 +95,7 @@ def _flips(tokens: Tokens, offset: int) -> list[Call]:
             for at, share in _flippable(word)
         ]
         if flips:
-            calls.append(Call(Span(start, start + len(word)), [*flips, kept] if is_odd[index] else [kept, *flips]))
+            calls.append(Call(Span(start, start + len(word)), [*flips, kept] if is_likely[index] else [kept, *flips]))
     return calls
 
 

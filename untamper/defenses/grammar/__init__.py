@@ -16,8 +16,8 @@ from untamper.text.scan import Text
 _NAME = "grammar"
 # A call is close if the other readings together have this chance. The model hears the closest, at most so many for
 # each word of the text, and of each call the likeliest few readings that have the least chance below.
-_CLOSE, _CALLS_PER_WORD = 0.05, 0.12
-_MOST_OPTIONS, _LEAST_CHANCE = 4, 0.01
+_CLOSE, _CALLS_PER_WORD = 0.02, 0.25
+_MOST_OPTIONS, _LEAST_CHANCE = 6, 0.003
 _CAUTION = 0.5  # A natural logarithm. A needless change is worse than a missed one.
 # The weight of the restorer's own belief, beside 1 for the model's. Having read the web, that believes in typos.
 _RESTORERS_SAY = 0.3

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, islice
 from operator import itemgetter
-from os.path import commonprefix
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -20,9 +19,9 @@ if TYPE_CHECKING:
 
 # Not GPT-2 or RoBERTa: words chosen by a detector's own model would look machine-written to it.
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
-# How much of the text the model reads on each side. Its time goes by the word, and nearby words say the most.
-_WORDS_BEFORE, _WORDS_AFTER = 6, 2
-_LONGEST_WORD = 20
+# Calls within one stride of characters start reading at the same place, so the model runs their context only once.
+_STRIDE, _LEAST_BEFORE = 400, 40
+_WORDS_AFTER, _LONGEST_WORD = 2, 20  # What follows a call is run for each of its options, so little of it is read.
 
 
 class Option(NamedTuple):
@@ -75,8 +74,13 @@ class Referee:
         scorer, windows = self._scorer, list(chain.from_iterable(calls))
         rows = iter(tokenize(scorer.tokenizer, windows, add_special_tokens=False).input_ids if windows else ())
         groups = [list(islice(rows, len(call))) for call in calls]
-        starts = [min(len(commonprefix(group)), min(map(len, group)) - 1) for group in groups for _ in group]
+        starts = [start for group in groups for start in [_first_difference(group)] * len(group)]
         return [float(row.sum()) for row in scorer.logprobs(list(chain.from_iterable(groups)), starts)]
+
+
+def _first_difference(rows: Sequence[Sequence[int]]) -> int:
+    columns = enumerate(zip(*rows, strict=False))
+    return next((place for place, tokens in columns if len(set(tokens)) > 1), min(map(len, rows)) - 1)
 
 
 def _windows(draft: Draft) -> list[list[str]]:
@@ -91,13 +95,13 @@ def _windows(draft: Draft) -> list[list[str]]:
 
     windows = []
     for (start, end), options in draft.calls:
-        first, last = max(0, start - _WORDS_BEFORE * _LONGEST_WORD), end + (_WORDS_AFTER + 1) * _LONGEST_WORD
+        first = draft.text.rfind(" ", 0, max(0, start - _LEAST_BEFORE) // _STRIDE * _STRIDE) + 1
+        first, last = max(first, start - 2 * _STRIDE), end + (_WORDS_AFTER + 1) * _LONGEST_WORD
         before = edited(first, start, best[bisect_left(starts, first) : bisect_left(starts, start)])
         after = edited(end, last, best[bisect_right(starts, end) : bisect_left(starts, last)])
-        before = " ".join(before.split(" ")[-_WORDS_BEFORE - 1 :])
         after = " ".join(after.split(" ")[: _WORDS_AFTER + 1])
         # The model judges a text's first word better after a break than after nothing.
-        opening = " " if start > len(before) else "\n"
+        opening = " " if first else "\n"
         windows.append([opening + before + edited(start, end, option.edits) + after for option in options])
     return windows
 

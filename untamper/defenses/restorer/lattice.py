@@ -112,11 +112,11 @@ class Lattice:
     @cached_property
     def starts_sentence(self) -> np.ndarray:
         """For each span."""
-        return self._starts.any(0)
+        return self._starts[0] | self._starts[1]
 
     @cached_property
     def _starts(self) -> np.ndarray:
-        """A row of the spans that start a sentence as usual, and a row of those that seem to have lost their capital."""
+        """A row of the spans that start a sentence as usual, and one of those that seem to lack their capital."""
         characters = self.spans.tokens.characters
         starts, string = characters.offsets[self.spans.tokens.starts], characters.text.string
         usual, small = [start for start, _ in sentences(string)], small_starts(string)

@@ -66,6 +66,10 @@ def misspelling_chances(lattice: Lattice, honest: HonestModel) -> Callable[[floa
         shares = words.chances[written] / (words.chances[candidates.words[single, 0]] + 1e-30)
         is_known = ~words.in_dictionary[written] & ~words.is_name[written] & (words.lengths[written] > 3)
         known[single] = is_known * (shares < _MOST_MISSPELT) * shares * np.minimum(chances[single] / _USUAL_SHARE, 1)
+        # Its uses are shared among the words that it may be a misspelling of.
+        owners, claims = candidates.spans[single], chances[single] * words.chances[candidates.words[single, 0]]
+        claims *= words.in_dictionary[candidates.words[single, 0]]
+        known[single] *= claims / (np.bincount(owners, claims)[owners] + 1e-300)
     return lambda rate: chances * rate**counts + known * min(max(rate / _USUAL_RATE, 1), _POOREST_SPELLER)
 
 
