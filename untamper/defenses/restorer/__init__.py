@@ -3,14 +3,18 @@
 It asks of each passage which is likelier: that it is honest as written, or that it is ordinary prose which went through
 some damage. Every step works on arrays, for all of a passage's words at once.
 
-    passages, tokens   cut the text up, and sort its tokens by language
-    symbols, damage    what each character may stand for, before the text has shown it
-    spans, candidates  which stretches may have been one word, and which words (`search` finds them)
-    changes, channel   how each candidate became what was written, and how often this text shows such changes
-    honest, notations, misspelling   the explanations that compete with an attack
-    lattice, inference how likely each reading is as language, alone and beside its neighbours
-    decoder            alternates between reading the text and learning the channel, and sums up the evidence
-    writing            turns the chosen readings into edits
+    passages, tokens          cut the text up, and sort its tokens by language
+    symbols, damage           what each character may stand for, before the text has shown it
+    spans, candidates         which stretches may have been one word, and which words
+    proposals, search, slips  which searches each stretch is worth, and those searches
+    changes, channel          how each candidate became what was written, and how often this text shows such changes
+    honest, signs             how likely a word or sign is as honest writing that no lexicon lists
+    notations, misspelling    the other explanations that compete with an attack
+    lattice, inference        how likely each reading is as language, alone and beside its neighbours
+    decoder                   alternates between reading the text and learning the channel
+    evidence                  how much likelier an attack is than the best honest account
+    screening, typos          whether to decode a text for keyboard damage, and whether to repair that
+    writing                   turns the chosen readings into edits
 """
 
 from collections.abc import Callable, Iterator

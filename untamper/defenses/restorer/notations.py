@@ -72,13 +72,14 @@ def in_notation(spans: Spans, is_readable: np.ndarray) -> np.ndarray:
     return is_strange
 
 
-# Backticks mark code, and a prompt marks a line of it. Then come addresses, paths, options and calls.
+# Backticks mark code, and a prompt marks a line of it. Then come addresses, paths, calls, escapes and options.
 _CODE = re.compile(
     r"```[^`]{0,4000}+```|`[^`\n]{1,200}+`|^[ \t]*+(?:>>>|\$) .*"
-    r"|(?<!\S)(?:(?=\S{0,200}?(?:://|www\.|@\w++\.\w\w|/[\w.-]++/|::|[a-z]\((?!s\))\w*+\)))|--?[a-z]|#\w{4})\S++",
+    r"|(?<!\S)(?:(?=\S{0,200}?(?:://|www\.|@\w++\.\w\w|/[\w.-]++/|::|[a-z]\((?!s\))\w*+\)|['\"]\\\w|\\x\w\w))"
+    r"|--?[a-z]|#\w{4})\S++",
     re.M,
 )
-_MAY_BE_CODE = re.compile(r"[`/@#]|>>>|\$ |www\.|::|[a-z]\(| --?[a-z]")
+_MAY_BE_CODE = re.compile(r"[`/@#\\]|>>>|\$ |www\.|::|[a-z]\(| --?[a-z]")
 
 
 def in_code(tokens: Tokens) -> np.ndarray:

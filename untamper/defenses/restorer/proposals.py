@@ -9,7 +9,7 @@ from untamper.defenses.restorer.channel import Channel
 from untamper.defenses.restorer.damage import Damage
 from untamper.defenses.restorer.spans import Spans
 from untamper.text.hashing import hash_rows
-from untamper.text.vocabulary import FIRST_DIGIT, FIRST_LETTER, UNKNOWN
+from untamper.text.vocabulary import FIRST_DIGIT, FIRST_LETTER
 
 _LONGEST_DISGUISED_NUMBER = 4  # A longer run of digits and signs with no letter in it is no word.
 
@@ -48,8 +48,7 @@ def for_keyboard(
 ) -> Candidates:
     """Without context to judge by, two slips or a lost space would make a listed word of almost anything."""
     symbols = spans.symbols
-    # A letter that the lexicon never uses is from another spelling of the language, as in polytonic Greek.
-    is_open = is_open & (spans.count(symbols.is_foreign | (symbols.is_letter & (symbols.letter == UNKNOWN))) == 0)
+    is_open = is_open & (spans.count(symbols.is_foreign | symbols.is_disused) == 0)
     is_wordlike = (spans.count(symbols.is_own) > 0) | (spans.ends - spans.starts <= _LONGEST_DISGUISED_NUMBER)
     whole = (is_open & is_wordlike)[: spans.unbroken].nonzero()[0]
     strange = spans.count(~symbols.is_plain)

@@ -51,6 +51,8 @@ class Symbols:
         self.is_plain = self.is_own | (self.letter == APOSTROPHE)
         self.is_twin = self.kinds & kinds.TWIN != 0
         self.is_letter = self.kinds & kinds.LETTER != 0
+        # One that no common word has is from another spelling of the language, as in polytonic Greek.
+        self.is_disused = self.is_letter & (self.codes > 127) & (words.letter_shares[self.letter] == 0)
         self.is_digit = (self.letter >= FIRST_DIGIT) & (self.letter < FIRST_LETTER)
 
         shape = (len(keys), len(words.alphabet))
@@ -60,7 +62,7 @@ class Symbols:
         self._look_up(words)
         self.general = self._general_damage(shape)
         # Whether Unicode's own tables list it as passing for some letter.
-        self.is_lookalike = ((self.listed > Damage.NONE) & (self.listed < Damage.NAMED)).any(1)
+        self.is_lookalike = np.count_nonzero((self.listed > Damage.NONE) & (self.listed < Damage.NAMED), axis=1) > 0
         self.has_accent = (self.listed == Damage.ACCENT).any(1) | (self.marks > 0)
         self.is_rare = ~_everyday_characters().take(self.codes, mode="clip") & (self.marks == 0)
         # The letter that each most likely stands for: in any place, and among small letters.

@@ -11,8 +11,9 @@ from untamper.defenses.restorer.evidence import coverage, weigh_evidence
 from untamper.defenses.restorer.screening import may_have_typos
 from untamper.text import kinds
 from untamper.text.edits import Edit
-from untamper.text.languages import guess_language, lexicon_language
+from untamper.text.languages import lexicon_language
 from untamper.text.scan import Text
+from untamper.text.vocabulary import vocabulary
 
 # In powers of ten: how much likelier a passage must be if a machine damaged it than if a person wrote it so.
 # A longer text gives a poor speller more chances to look like a machine, while an attack's evidence grows far faster.
@@ -23,9 +24,11 @@ _TO_REPAIR, _FOR_EACH_WORD, _FOR_UNLISTED_WORDS = 2.3, 0.007, 35
 # evidence of that for each word, which is about one such fault in sixteen words, is put down to them.
 _WRAPPED_LINE, _WRAPPED_LINES, _FROM_AN_EXTRACTOR = re.compile(r"[\w,-] ?\n ?[^\W\dA-Z]"), 2, 0.09
 # The share of common words below which a passage is in some other language than the one that it is nearest to.
-_SURE_ENGLISH, _SURE_LANGUAGE = 0.6, 0.8
-_MISPLACED_SPACE = re.compile(r"(?<=[a-z]{2}) ,(?=[A-Za-z])")
-_SAMPLE_LENGTH = 1000
+# A few words of any language may pass for damaged English, so the bar is higher by the last figure over their number.
+_SURE_ENGLISH, _SURE_LANGUAGE, _FOR_FEW_WORDS = 0.6, 0.8, 1.0
+_MISPLACED_SPACE = re.compile(r"\b(\w{1,24}+)\S? ([,;]|[.?!](?=[A-Z][a-z ]))(?=(\w{1,24}+))")
+# People who misplace that space do it now and then, or are as careless with it in other ways.
+_MISPLACED_SHARE, _CARELESS_COMMA = 0.25, re.compile(r" , |[a-z],[a-z]")
 
 
 def machine_typos(text: Text, tag: str | None) -> Iterator[Decoder]:
@@ -61,7 +64,8 @@ def _is_in_its_language(decoder: Decoder, tag: str | None) -> bool:
     language = decoder.words.language
     if tag and lexicon_language(tag) != language:
         return False
-    return coverage(decoder) > (_SURE_ENGLISH if language == "en" else _SURE_LANGUAGE)
+    sure = _SURE_ENGLISH + _FOR_FEW_WORDS / (len(decoder.tokens) + 3) if language == "en" else _SURE_LANGUAGE
+    return coverage(decoder) > sure
 
 
 def damage_chances(decoder: Decoder) -> np.ndarray:
@@ -71,7 +75,13 @@ def damage_chances(decoder: Decoder) -> np.ndarray:
 
 
 def misplaced_spaces(text: Text, defense: str) -> list[Edit]:
-    """Commas that stand after their space, as in "word ,word". No style of English sets them so."""
-    if " ," not in text.string or guess_language(text.string[:_SAMPLE_LENGTH].lower().split()) != "en":
+    """Commas and stops that stand after their space, as in "word ,word". No style of English sets them so."""
+    if (" ," not in text.string and " ." not in text.string) or _CARELESS_COMMA.search(text.string):
         return []
-    return [Edit(*match.span(), ", ", defense) for match in _MISPLACED_SPACE.finditer(text.string)]
+    found, words = list(_MISPLACED_SPACE.finditer(text.string)), vocabulary("en")
+    if len(found) < _MISPLACED_SHARE * sum(map(text.string.count, ",.")):
+        return []
+    before, after = (words.in_dictionary[words.find_words([match[side] for match in found])] for side in (1, 3))
+    if (before.mean() + after.mean()) / 2 < _SURE_ENGLISH:
+        return []
+    return [Edit(match.start(2) - 1, match.end(2), match[2] + " ", defense) for match in found]
